@@ -1,0 +1,58 @@
+"""Timing and reporting shared by the benchmarks."""
+
+import importlib.util
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+def best_time(work: Callable[[], object], budget: float = 2.0, most: int = 200) -> float:
+    """The fastest of as many runs as fit in `budget` seconds, and at least one."""
+    times: list[float] = []
+    while not times or (sum(times) < budget and len(times) < most):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def installed(module: str) -> bool:
+    """Whether a peer can be imported. Says so when it cannot."""
+    found = importlib.util.find_spec(module) is not None
+    if not found:
+        skip(module)
+    return found
+
+
+def skip(peer: str) -> None:
+    print(f"skipped: {peer} is not installed", flush=True)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1.0), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} us"
+
+
+@dataclass
+class Report:
+    """A Markdown table of ratios, printed as it is measured, that remembers missed targets."""
+
+    missed: list[str] = field(default_factory=list)
+
+    def section(self, title: str) -> None:
+        print(f"\n## {title}\n\n| Work | hornbeam | Peer | Peer's time | Ratio | Target |")
+        print("|---|---|---|---|---|---|", flush=True)
+
+    def compare(
+        self, work: str, ours: float, peer: str, theirs: float, target: float | None = None
+    ) -> None:
+        """Add a row. The ratio is the peer's time over ours, and should reach `target`."""
+        ratio = theirs / ours
+        goal = "" if target is None else f"{target:.3g}x"
+        if target is not None and ratio < target:
+            goal += " MISSED"
+            self.missed.append(f"{work} against {peer}")
+        cells = (work, duration(ours), peer, duration(theirs), f"{ratio:.3g}x", goal)
+        print("| " + " | ".join(cells) + " |", flush=True)

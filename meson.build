@@ -1,0 +1,15 @@
+project(
+  'hornbeam',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.3.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+subdir('native')
+
+if get_option('python')
+  add_languages('cython', native: false)
+  subdir('src')
+endif

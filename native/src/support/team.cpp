@@ -1,0 +1,139 @@
+#include "support/team.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "hornbeam/errors.hpp"
+#include "support/message.hpp"
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{50};
+
+}  // namespace
+
+struct Team::Job {
+  const std::function<void(std::size_t)>& body;
+  std::size_t count;
+  std::size_t cap;
+  std::size_t serial = 0;
+  std::size_t next = 0;
+  std::size_t running = 0;
+  std::size_t failed_index = kNoCap;
+  std::exception_ptr failure = nullptr;
+
+  bool claimable() const { return next < count && running < cap; }
+  bool finished() const { return next == count && running == 0; }
+};
+
+Team::Team(const Execution& execution, std::size_t useful_threads)
+    : execution_(execution), next_poll_(std::chrono::steady_clock::now() + kPollInterval) {
+  if (execution.threads < 0) refuse("threads must not be negative, got ", execution.threads);
+  if (execution.cpu > widest_cpu_path()) refuse("this CPU cannot run the requested CpuPath");
+  if (useful_threads <= 1) return;
+  const int allowed = execution.threads > 0 ? execution.threads : default_thread_count();
+  const std::size_t wanted = std::min<std::size_t>(allowed, useful_threads);
+  workers_.reserve(wanted - 1);
+  while (size() < wanted) {
+    try {
+      workers_.emplace_back([this] { work(); });
+    } catch (const std::exception&) {
+      break;  // The system has no more threads to give. Fewer compute the same result.
+    }
+  }
+}
+
+Team::~Team() {
+  {
+    const Lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void Team::poll() {
+  if (!execution_.interrupted || std::this_thread::get_id() != owner_ || cancelled_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_poll_) return;
+  next_poll_ = now + kPollInterval;
+  if (execution_.interrupted()) cancelled_ = true;
+}
+
+void Team::check_interrupt() {
+  poll();
+  if (cancelled_) throw Cancelled();
+}
+
+void Team::for_each(std::size_t count, const std::function<void(std::size_t)>& body,
+                    std::size_t cap) {
+  if (workers_.empty() || count <= 1) {
+    for (std::size_t i = 0; i < count; ++i) {
+      check_interrupt();
+      body(i);
+    }
+    return;
+  }
+  Job job{body, count, std::max<std::size_t>(cap, 1)};
+  Lock lock(mutex_);
+  job.serial = jobs_posted_++;
+  jobs_.push_back(&job);
+  changed_.notify_all();
+  while (!job.finished()) {
+    // A waiting thread helps only with newer jobs, which bounds how deep its stack can grow.
+    if (Job* open = find_job(job.serial)) {
+      run_next(*open, lock);
+      continue;
+    }
+    changed_.wait_for(lock, kPollInterval);
+    lock.unlock();
+    poll();
+    lock.lock();
+  }
+  std::erase(jobs_, &job);
+  lock.unlock();
+  if (cancelled_) throw Cancelled();
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+void Team::work() {
+  Lock lock(mutex_);
+  while (!closing_) {
+    if (Job* open = find_job(0)) {
+      run_next(*open, lock);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+Team::Job* Team::find_job(std::size_t min_serial) const {
+  const auto open = std::ranges::find_if(
+      jobs_, [&](const Job* job) { return job->serial >= min_serial && job->claimable(); });
+  return open == jobs_.end() ? nullptr : *open;
+}
+
+void Team::run_next(Job& job, Lock& lock) {
+  const std::size_t index = job.next++;
+  ++job.running;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    check_interrupt();
+    job.body(index);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  --job.running;
+  if (failure && index < job.failed_index) {
+    job.failure = failure;
+    job.failed_index = index;
+    job.next = job.count;
+  }
+  if (job.finished() || job.cap != kNoCap) changed_.notify_all();
+}
+
+}  // namespace hornbeam

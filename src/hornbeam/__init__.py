@@ -1,0 +1,1 @@
+"""Exact, readable decision trees and confusion matrices."""

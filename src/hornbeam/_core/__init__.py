@@ -1,0 +1,1 @@
+"""The compiled bindings. Nothing here is public."""

@@ -1,0 +1,51 @@
+# What every binding shares: exceptions, threads and element types.
+
+from libc.stdint cimport uint8_t
+
+import operator
+
+
+cdef extern from "hornbeam/execution.hpp" namespace "hornbeam" nogil:
+    int default_thread_count()
+
+cdef extern from "hornbeam/dtype.hpp" namespace "hornbeam":
+    cdef enum class DType(uint8_t):
+        pass
+
+cdef extern from "bridge.hpp" namespace "hornbeam::python":
+    cdef cppclass Run:
+        pass
+    void raise_current_exception()
+    void prepare(Run&, int threads) except +raise_current_exception
+
+
+# In the order of hornbeam::DType.
+cdef dict DTYPES = {
+    key: code
+    for code, key in enumerate(
+        [("b", 1)]
+        + [(kind, size) for kind in "iu" for size in (1, 2, 4, 8)]
+        + [("f", 4), ("f", 8)]
+    )
+}
+
+
+cdef DType core_dtype(object dtype) except *:
+    """The core's name for a NumPy dtype."""
+    code = DTYPES.get((dtype.kind, dtype.itemsize))
+    if code is None or not dtype.isnative:
+        raise TypeError(f"the core cannot read elements of type {dtype}")
+    return <DType><uint8_t>code
+
+
+cdef int configure(Run& run, object n_jobs) except -1:
+    """Set up a call: None or -1 is every core, -2 all but one, and so on."""
+    cdef int threads = 0
+    if n_jobs is not None:
+        if isinstance(n_jobs, bool) or not hasattr(n_jobs, "__index__") or n_jobs == 0:
+            raise ValueError(f"n_jobs must be None or a whole number other than 0, got {n_jobs!r}")
+        threads = operator.index(n_jobs)
+        if threads < 0:
+            threads = max(default_thread_count() + 1 + threads, 1)
+    prepare(run, threads)
+    return 0
