@@ -1,1 +1,9 @@
-core_sources += files()
+core_sources += files(
+  'codebook.cpp',
+  'counter.cpp',
+  'diagnosis.cpp',
+  'reader.cpp',
+  'runs.cpp',
+  'scanner.cpp',
+  'tally.cpp',
+)

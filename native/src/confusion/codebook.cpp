@@ -1,0 +1,158 @@
+#include "confusion/codebook.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "support/elements.hpp"
+#include "support/message.hpp"
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+constexpr std::int64_t kLowestInTable = -1024;
+constexpr std::int64_t kHighestInTable = 65535;
+
+template <class T>
+bool fits_int64(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value >= T{-0x1p63} && value < T{0x1p63};
+  } else {
+    return !std::is_same_v<T, std::uint64_t> || static_cast<std::int64_t>(value) >= 0;
+  }
+}
+
+template <class T>
+bool holds_exactly(std::int64_t label) {
+  const auto value = static_cast<T>(label);
+  return fits_int64(value) && static_cast<std::int64_t>(value) == label;
+}
+
+bool counts_from_zero(const std::vector<std::int64_t>& labels) {
+  std::int64_t next = 0;
+  return std::ranges::all_of(labels, [&](std::int64_t label) { return label == next++; });
+}
+
+}  // namespace
+
+Codebook::Codebook(std::map<std::int64_t, LabelCode> listed, std::size_t n_plain, LabelCode unknown,
+                   LabelCode bad)
+    : listed_(std::move(listed)), n_plain_(n_plain), unknown_(unknown), bad_(bad) {
+  if (n_plain_ > 0 && listed_.size() <= 1) return;
+  table_start_ = std::clamp<std::int64_t>(listed_.begin()->first, kLowestInTable, 0);
+  const auto last = std::clamp<std::int64_t>(listed_.rbegin()->first, n_plain_, kHighestInTable);
+  table_.assign(last - table_start_ + 1, unknown_);
+  for (std::size_t label = 0; label < n_plain_; ++label) table_[label - table_start_] = label;
+  for (const auto& [label, code] : listed_) {
+    if (label >= table_start_ && label <= last) table_[label - table_start_] = code;
+  }
+}
+
+LabelCode Codebook::code(std::int64_t label) const {
+  if (const auto found = listed_.find(label); found != listed_.end()) return found->second;
+  return static_cast<std::uint64_t>(label) < n_plain_ ? static_cast<LabelCode>(label) : unknown_;
+}
+
+void Codebook::encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
+                      CpuPath cpu) const {
+  visit_dtype(dtype, [&]<class T>(T) {
+    if (table_.empty()) return encode_by_comparison<T>(labels, count, codes, cpu);
+    encode_by_table<T>(labels, count, codes);
+  });
+}
+
+template <class T>
+void Codebook::encode_by_comparison(const std::byte* labels, std::size_t count, LabelCode* codes,
+                                    CpuPath cpu) const {
+  using Value = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+  // Where T cannot hold the one listed label, 0 stands in for it.
+  const bool listed = !listed_.empty() && holds_exactly<Value>(listed_.begin()->first);
+  const std::int64_t label = listed ? listed_.begin()->first : 0;
+  const auto special = static_cast<Value>(label);
+  const LabelCode special_code = code(label);
+  const auto last = static_cast<Value>(
+      std::min<double>(n_plain_ - 1, static_cast<double>(std::numeric_limits<Value>::max())));
+
+  vectorised(cpu, [=, unknown = unknown_, bad = bad_] {
+    for (std::size_t i = 0; i < count; ++i) {
+      const Value value = load<T>(labels + i * sizeof(T));
+      LabelCode code;
+      if constexpr (std::is_floating_point_v<T>) {
+        const bool inside = (value >= 0) & (value < last + 1);
+        const auto whole = static_cast<std::int32_t>(inside ? value : 0);
+        const LabelCode inside_code = static_cast<T>(whole) == value ? whole : bad;
+        code = inside ? inside_code : unknown;
+      } else {
+        using Unsigned = std::make_unsigned_t<Value>;
+        const auto bits = static_cast<Unsigned>(value);
+        code = bits <= static_cast<Unsigned>(last) ? static_cast<LabelCode>(bits) : unknown;
+        (void)bad;
+      }
+      codes[i] = value == special ? special_code : code;
+    }
+  });
+}
+
+template <class T>
+void Codebook::encode_by_table(const std::byte* labels, std::size_t count, LabelCode* codes) const {
+  const LabelCode* const table = table_.data();
+  const std::uint64_t start = table_start_;
+  const std::uint64_t size = table_.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const T value = load<T>(labels + i * sizeof(T));
+    if (!fits_int64(value)) {
+      codes[i] = unknown_;
+      continue;
+    }
+    const auto label = static_cast<std::int64_t>(+value);
+    const std::uint64_t slot = static_cast<std::uint64_t>(label) - start;
+    codes[i] = slot < size ? table[slot] : code(label);
+    if (static_cast<T>(label) != value) codes[i] = bad_;
+  }
+}
+
+Codebooks make_codebooks(std::size_t n_classes, const LabelRules& rules) {
+  if (n_classes < 1 || n_classes > kMaxConfusionClasses) {
+    refuse("a confusion matrix has 1 to ", kMaxConfusionClasses, " classes, got ", n_classes);
+  }
+  if (!rules.labels.empty() && rules.labels.size() != n_classes) {
+    refuse("there are ", n_classes, " classes but ", rules.labels.size(), " labels");
+  }
+  const auto aside = static_cast<LabelCode>(n_classes);
+  const auto bad = static_cast<LabelCode>(n_classes + 1);
+  const std::size_t n_plain = counts_from_zero(rules.labels) ? n_classes : 0;
+
+  std::map<std::int64_t, LabelCode> classes;
+  for (std::size_t index = n_plain; index < n_classes; ++index) {
+    if (!classes.emplace(rules.labels[index], index).second) {
+      refuse("labels holds ", rules.labels[index], " twice");
+    }
+  }
+  const auto is_plain = [&](std::int64_t label) {
+    return std::cmp_less(label, n_plain) && label >= 0;
+  };
+
+  auto predicted = classes;
+  auto unmapped = classes;
+  for (const std::int64_t label : rules.ignore) {
+    unmapped[label] = aside;
+    if (rules.void_is_miss && !is_plain(label)) predicted.emplace(label, aside);
+  }
+
+  const LabelCode unknown_truth = rules.ignore_unknown ? aside : bad;
+  auto remapped = unmapped;
+  const Codebook targets(std::move(unmapped), n_plain, unknown_truth, bad);
+  for (const auto& [from, to] : rules.remap) {
+    remapped[from] = targets.code(to);
+    if (remapped[from] == bad) {
+      refuse("remap sends ", from, " to ", to, ", which is neither a class nor listed in ignore");
+    }
+  }
+  return {aside, bad, Codebook(std::move(remapped), n_plain, unknown_truth, bad),
+          Codebook(std::move(predicted), n_plain, bad, bad)};
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,60 @@
+// Turning labels of any type into small codes, so that nothing after this step knows a dtype.
+// With n classes, codes below n are classes, n is "aside" (an ignored truth or a void prediction)
+// and n + 1 is a bad label.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "hornbeam/confusion.hpp"
+
+namespace hornbeam {
+
+using LabelCode = std::uint16_t;
+
+class Codebook {
+ public:
+  /// A label has its code in `listed`; failing that, labels in [0, n_plain) are their own codes and
+  /// all others get `unknown`. A fraction is always `bad`.
+  Codebook(std::map<std::int64_t, LabelCode> listed, std::size_t n_plain, LabelCode unknown,
+           LabelCode bad);
+
+  LabelCode code(std::int64_t label) const;
+
+  /// Encodes `count` packed labels.
+  void encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
+              CpuPath cpu) const;
+
+ private:
+  template <class T>
+  void encode_by_comparison(const std::byte* labels, std::size_t count, LabelCode* codes,
+                            CpuPath cpu) const;
+  template <class T>
+  void encode_by_table(const std::byte* labels, std::size_t count, LabelCode* codes) const;
+
+  std::map<std::int64_t, LabelCode> listed_;
+  std::size_t n_plain_;
+  LabelCode unknown_;
+  LabelCode bad_;
+  /// The codes of the labels from table_start_ up. Empty when two comparisons are enough.
+  std::vector<LabelCode> table_;
+  std::int64_t table_start_ = 0;
+};
+
+struct Codebooks {
+  LabelCode aside;
+  LabelCode bad;
+  Codebook truth;
+  Codebook prediction;
+
+  bool is_bad(LabelCode true_code, LabelCode predicted_code) const {
+    return (true_code == bad) | ((true_code != aside) & (predicted_code == bad));
+  }
+};
+
+/// Refuses rules that contradict themselves.
+Codebooks make_codebooks(std::size_t n_classes, const LabelRules& rules);
+
+}  // namespace hornbeam

@@ -1,0 +1,60 @@
+// Reading arrays of any shape and strides as one flat sequence, a block at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "hornbeam/confusion.hpp"
+
+namespace hornbeam {
+
+inline constexpr std::size_t kLabelBlock = 4096;
+
+std::size_t element_width(DType dtype);
+
+/// Refuses a view that contradicts itself.
+std::size_t element_count(const ArrayView& view);
+
+/// Reorders and reverses the axes of two views of one shape alike, so that row-major order follows
+/// the memory of the wider one. Elements stay paired.
+void follow_memory(ArrayView& first, ArrayView& second);
+
+/// Calls visitor with an unsigned integer of `width` bytes, for work that needs only the bits.
+template <class Visitor>
+decltype(auto) visit_width(std::size_t width, Visitor&& visitor) {
+  if (width == 1) return visitor(std::uint8_t{});
+  if (width == 2) return visitor(std::uint16_t{});
+  if (width == 4) return visitor(std::uint32_t{});
+  return visitor(std::uint64_t{});
+}
+
+class BlockReader {
+ public:
+  explicit BlockReader(const ArrayView& view);
+
+  DType dtype() const { return dtype_; }
+  std::size_t width() const { return width_; }
+
+  /// Elements [begin, begin + count) in row-major order, packed: in place if they lie that way,
+  /// else in a buffer that lasts until the next call. `count` is 1 to kLabelBlock.
+  const std::byte* read(std::size_t begin, std::size_t count);
+
+ private:
+  struct Axis {
+    std::size_t length;
+    std::ptrdiff_t stride;
+    std::size_t position = 0;
+  };
+
+  template <class Bits>
+  void gather(std::ptrdiff_t offset, std::size_t count);
+
+  const std::byte* data_;
+  DType dtype_;
+  std::size_t width_;
+  std::vector<Axis> axes_;  // innermost first, merged where memory allows; never empty
+  std::vector<std::byte> buffer_;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,163 @@
+#include "confusion/runs.hpp"
+
+#include <array>
+#include <bit>
+
+#include "confusion/reader.hpp"
+#include "support/elements.hpp"
+#include "support/simd.hpp"
+
+#if HORNBEAM_X86
+#include <immintrin.h>
+#endif
+
+namespace hornbeam {
+namespace {
+
+constexpr std::size_t kGroup = 64;
+constexpr std::size_t kPrefetchBytes = 2048;
+
+// Each `ends` looks at 65 elements, and sets bit i where element i differs from element i + 1.
+
+template <class Bits>
+bool ends_run(const std::byte* data, std::size_t i) {
+  return load<Bits>(data + i * sizeof(Bits)) != load<Bits>(data + (i + 1) * sizeof(Bits));
+}
+
+struct Portable {
+  template <class Bits>
+  static std::uint64_t ends(const std::byte* data) {
+    std::array<std::uint8_t, kGroup> flags;
+    for (std::size_t i = 0; i < kGroup; ++i) flags[i] = ends_run<Bits>(data, i);
+    // The product gathers the low bits of eight bytes into its top byte.
+    constexpr std::uint64_t kGather =
+        std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
+    std::uint64_t mask = 0;
+    for (std::size_t i = 0; i < kGroup; i += 8) {
+      mask |= (load<std::uint64_t>(&flags[i]) * kGather >> 56) << i;
+    }
+    return mask;
+  }
+};
+
+#if HORNBEAM_X86
+struct Avx2 {
+  template <class Bits>
+  HORNBEAM_AVX2 static __m256i same(const std::byte* data) {
+    const __m256i here = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(data));
+    const __m256i next = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(data + sizeof(Bits)));
+    if constexpr (sizeof(Bits) == 1) return _mm256_cmpeq_epi8(here, next);
+    if constexpr (sizeof(Bits) == 2) return _mm256_cmpeq_epi16(here, next);
+    if constexpr (sizeof(Bits) == 4) return _mm256_cmpeq_epi32(here, next);
+    return _mm256_cmpeq_epi64(here, next);
+  }
+
+  template <class Bits>
+  HORNBEAM_AVX2 static std::uint64_t ends(const std::byte* data) {
+    constexpr std::size_t kStep = sizeof(Bits) == 2 ? 32 : 32 / sizeof(Bits);
+    std::uint64_t mask = 0;
+    for (std::size_t i = 0; i < kGroup; i += kStep) {
+      const std::byte* const at = data + i * sizeof(Bits);
+      std::uint32_t bits;
+      if constexpr (sizeof(Bits) == 1) {
+        bits = _mm256_movemask_epi8(same<Bits>(at));
+      } else if constexpr (sizeof(Bits) == 2) {
+        const __m256i bytes = _mm256_packs_epi16(same<Bits>(at), same<Bits>(at + 32));
+        bits = _mm256_movemask_epi8(_mm256_permute4x64_epi64(bytes, 0b11'01'10'00));
+      } else if constexpr (sizeof(Bits) == 4) {
+        bits = _mm256_movemask_ps(_mm256_castsi256_ps(same<Bits>(at)));
+      } else {
+        bits = _mm256_movemask_pd(_mm256_castsi256_pd(same<Bits>(at)));
+      }
+      mask |= std::uint64_t{bits} << i;
+    }
+    return ~mask;
+  }
+};
+
+struct Avx512 {
+  template <class Bits>
+  HORNBEAM_AVX512 static std::uint64_t ends(const std::byte* data) {
+    std::uint64_t mask = 0;
+    for (std::size_t i = 0; i < kGroup; i += 64 / sizeof(Bits)) {
+      const __m512i here = _mm512_loadu_si512(data + i * sizeof(Bits));
+      const __m512i next = _mm512_loadu_si512(data + (i + 1) * sizeof(Bits));
+      std::uint64_t bits;
+      if constexpr (sizeof(Bits) == 1) {
+        bits = _mm512_cmpneq_epi8_mask(here, next);
+      } else if constexpr (sizeof(Bits) == 2) {
+        bits = _mm512_cmpneq_epi16_mask(here, next);
+      } else if constexpr (sizeof(Bits) == 4) {
+        bits = _mm512_cmpneq_epi32_mask(here, next);
+      } else {
+        bits = _mm512_cmpneq_epi64_mask(here, next);
+      }
+      mask |= bits << i;
+    }
+    return mask;
+  }
+};
+#endif
+
+template <class Kernel, class Bits>
+std::uint64_t group_ends(const std::byte* data, std::size_t first, std::size_t count) {
+  const std::byte* const group = data + first * sizeof(Bits);
+  for (std::size_t line = 0; line < sizeof(Bits); ++line) {
+    prefetch_ahead(group, kPrefetchBytes + 64 * line);
+  }
+  if (first + kGroup < count) return Kernel::template ends<Bits>(group);
+  // The last group has no 65th element, so it is compared from one element earlier.
+  if (first + kGroup == count && first > 0) {
+    return Kernel::template ends<Bits>(group - sizeof(Bits)) >> 1;
+  }
+  std::uint64_t mask = 0;
+  for (std::size_t i = 0; first + i + 1 < count; ++i) {
+    mask |= std::uint64_t{ends_run<Bits>(group, i)} << i;
+  }
+  return mask;
+}
+
+template <class Kernel, class TrueBits, class PredictedBits>
+std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::size_t count,
+                      std::size_t most, std::uint16_t* starts) {
+  std::size_t runs = 1;
+  starts[0] = 0;
+  for (std::size_t first = 0; first < count; first += kGroup) {
+    std::uint64_t ends = group_ends<Kernel, TrueBits>(truth, first, count) |
+                         group_ends<Kernel, PredictedBits>(prediction, first, count);
+    std::uint16_t* out = starts + runs;
+    runs += std::popcount(ends);
+    if (runs > most) return 0;
+    // Writing four whether or not they exist spares a branch that no CPU could predict.
+    do {
+      for (int i = 0; i < 4; ++i, ends &= ends - 1) *out++ = first + 1 + std::countr_zero(ends);
+    } while (ends != 0);
+  }
+  starts[runs] = count;
+  return runs;
+}
+
+}  // namespace
+
+std::size_t find_runs(PackedLabels truth, PackedLabels prediction, std::size_t count,
+                      std::size_t most, std::uint16_t* starts, [[maybe_unused]] CpuPath cpu) {
+  std::size_t runs = 0;
+  visit_width(truth.width, [&]<class TrueBits>(TrueBits) {
+    visit_width(prediction.width, [&]<class PredictedBits>(PredictedBits) {
+      const auto with = [&]<class Kernel>(Kernel) {
+        return [&] {
+          runs = list_runs<Kernel, TrueBits, PredictedBits>(truth.data, prediction.data, count,
+                                                            most, starts);
+        };
+      };
+#if HORNBEAM_X86
+      if (cpu == CpuPath::avx512) return compiled_for_avx512(with(Avx512{}));
+      if (cpu == CpuPath::avx2) return compiled_for_avx2(with(Avx2{}));
+#endif
+      with(Portable{})();
+    });
+  });
+  return runs;
+}
+
+}  // namespace hornbeam

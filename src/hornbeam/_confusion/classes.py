@@ -1,0 +1,247 @@
+"""What the classes of a matrix are, and how labels reach them."""
+
+import operator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from hornbeam._confusion.arrays import Array, as_array, as_weights, chunks, is_numeric
+from hornbeam._core.native import MAX_CONFUSION_CLASSES, ConfusionCounter
+
+OnVoid = Literal["error", "miss"]
+Remap = Mapping[Any, Any] | Sequence[Any] | Array
+
+
+def class_count(n_classes: Any) -> int:
+    if isinstance(n_classes, bool) or not hasattr(n_classes, "__index__") or np.ndim(n_classes):
+        raise TypeError(
+            f"the number of classes must be a whole number, got {n_classes!r}; "
+            "a list of classes goes in labels="
+        )
+    if not 1 <= n_classes <= MAX_CONFUSION_CLASSES:
+        raise ValueError(
+            f"a confusion matrix has 1 to {MAX_CONFUSION_CLASSES} classes, got {n_classes}"
+        )
+    return operator.index(n_classes)
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar or a tensor of one element as a Python value."""
+    return value.item() if hasattr(value, "item") else value
+
+
+def listed(values: Any) -> tuple[Any, ...]:
+    """None, one value or several, as a tuple of Python values."""
+    if values is None:
+        return ()
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return (plain(values),)
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+        return tuple(values) if isinstance(values, list) else (values,)
+    return tuple(map(plain, values))
+
+
+def remap_table(remap: Remap | None) -> dict[Any, Any]:
+    if remap is not None and hasattr(remap, "items"):
+        return {plain(old): plain(new) for old, new in remap.items()}
+    if isinstance(remap, str) or not isinstance(remap, Iterable | None):
+        raise TypeError(f"remap must be a dict of old to new labels, or a table, got {remap!r}")
+    return dict(enumerate(listed(remap)))
+
+
+def is_whole(value: Any) -> bool:
+    """Whether the core can take the value as a label."""
+    whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
+    return whole and -(2**63) <= value < 2**63
+
+
+class Classes:
+    """The settings of a matrix, checked once. Immutable, so matrices and threads share it."""
+
+    def __init__(
+        self,
+        n_classes: int | None,
+        labels: Iterable[Hashable] | None = None,
+        names: Iterable[str] | None = None,
+        ignore: Any = None,
+        remap: Remap | None = None,
+        on_void: OnVoid = "error",
+    ) -> None:
+        if on_void not in ("error", "miss"):
+            raise ValueError(f"on_void must be 'error' or 'miss', got {on_void!r}")
+        if isinstance(labels, set | frozenset) or isinstance(names, set | frozenset):
+            raise TypeError("labels and names set the order of the classes; give a list, not a set")
+        given = None if labels is None else listed(labels)
+        self._names = None if names is None else tuple(map(str, listed(names)))
+        if n_classes is None:
+            if given is None and self._names is None:
+                raise TypeError("give the number of classes, or list them in labels=")
+            n_classes = len(given or self._names or ())
+        self.count = class_count(n_classes)
+        for setting, values in (("labels", given), ("names", self._names)):
+            if values is not None and len(values) != self.count:
+                raise ValueError(f"there are {self.count} classes but {len(values)} {setting}")
+        if given is not None and len(set(given)) < self.count:
+            raise ValueError(f"labels holds {Counter(given).most_common(1)[0][0]!r} twice")
+
+        self.labels: Sequence[Any] = range(self.count) if given is None else given
+        self.ignore = listed(ignore)
+        self.remap = remap_table(remap)
+        self.on_void: OnVoid = on_void
+        self._counter = self._counter_of_numbers(given or ())
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that make these classes again."""
+        return {
+            "n_classes": self.count,
+            "labels": None if isinstance(self.labels, range) else self.labels,
+            "names": self._names,
+            "ignore": self.ignore,
+            "remap": self.remap,
+            "on_void": self.on_void,
+        }
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self._names or tuple(map(str, self.labels))
+
+    @cached_property
+    def scored(self) -> Array:
+        """False for each class that is ignored, and so has no metrics."""
+        ignored = set(self.ignore)
+        return np.array([label not in ignored for label in self.labels])
+
+    def indices(self, labels_or_names: Any) -> list[int]:
+        return [self._index(each) for each in listed(labels_or_names)]
+
+    def _index(self, label_or_name: Any) -> int:
+        for known in (self.labels, self.names):
+            if label_or_name in known:
+                return known.index(label_or_name)
+        raise ValueError(f"{label_or_name!r} is neither the label nor the name of a class")
+
+    def require_same(self, other: "Classes") -> None:
+        if self.count != other.count:
+            raise ValueError(f"cannot add matrices of {self.count} and {other.count} classes")
+        for setting, ours, theirs in (
+            ("labels", self.labels, other.labels),
+            ("names", self._names or (), other._names or ()),
+        ):
+            for index, (one, another) in enumerate(zip(ours, theirs, strict=False)):
+                if one != another:
+                    raise ValueError(
+                        f"cannot add matrices with different {setting}: "
+                        f"class {index} is {one!r} in one and {another!r} in the other"
+                    )
+        if not np.array_equal(self.scored, other.scored):
+            raise ValueError(
+                "cannot add matrices that ignore different classes: "
+                f"{list(self.ignore)} and {list(other.ignore)}"
+            )
+
+    def zeros(self) -> Array:
+        """Empty totals, laid out as the core's ConfusionCounter describes."""
+        return np.zeros(self.count * (self.count + 1) + 2, dtype=np.int64)
+
+    def add(
+        self, totals: Array, true: Any, pred: Any, sample_weight: Any, n_jobs: int | None
+    ) -> Array:
+        """Count into `totals` and return them, or a float copy if the weights need one."""
+        true, pred = as_array(true, "the truth"), as_array(pred, "the prediction")
+        weights = None if sample_weight is None else as_weights(sample_weight)
+        if weights is not None and weights.dtype.kind == "f":
+            totals = totals.astype(np.float64, copy=False)
+        counter = self._counter
+        if counter is None or not (is_numeric(true) and is_numeric(pred)):
+            counter = self._counter_of_codes
+            true, pred = self._encode(true, pred)
+        counter.add(totals, true, pred, weights, n_jobs)
+        return totals
+
+    def _counter_of_numbers(self, labels: Sequence[Any]) -> ConfusionCounter | None:
+        """The counter that reads labels in place, if they are all whole numbers."""
+        for old, new in self.remap.items():
+            if new not in self._predicted_codes and new not in self.ignore:
+                raise ValueError(
+                    f"remap sends {old!r} to {new!r}, which is neither a class nor listed in ignore"
+                )
+        if not all(map(is_whole, labels)):
+            return None
+        for setting, values in (("ignore", self.ignore), ("remap", self.remap)):
+            for value in values:
+                if not is_whole(value):
+                    raise TypeError(
+                        f"the classes are whole numbers of up to 64 bits, "
+                        f"but {setting} holds {value!r}"
+                    )
+        return ConfusionCounter(
+            self.count,
+            labels=[int(label) for label in labels],
+            remap={int(old): int(new) for old, new in self.remap.items()},
+            ignore=[int(label) for label in self.ignore],
+            void_is_miss=self.on_void == "miss",
+        )
+
+    # Labels that the core cannot read, such as text, are first coded here: a class by its index,
+    # an ignored truth or a void prediction as `count`, and a bad label as -1.
+
+    @cached_property
+    def _counter_of_codes(self) -> ConfusionCounter:
+        return ConfusionCounter(self.count, ignore=[self.count], void_is_miss=True)
+
+    @cached_property
+    def _predicted_codes(self) -> dict[Any, int]:
+        void = dict.fromkeys(self.ignore if self.on_void == "miss" else (), self.count)
+        return void | {label: index for index, label in enumerate(self.labels)}
+
+    @cached_property
+    def _true_codes(self) -> dict[Any, int]:
+        codes = self._predicted_codes | dict.fromkeys(self.ignore, self.count)
+        return codes | {old: codes[new] for old, new in self.remap.items()}
+
+    def _encode(self, true: Array, pred: Array) -> tuple[Array, Array]:
+        true_codes = _look_up(true, self._true_codes)
+        predicted_codes = _look_up(pred, self._predicted_codes)
+        if true.shape == pred.shape:  # else the core explains
+            bad = (true_codes < 0) | ((predicted_codes < 0) & (true_codes != self.count))
+            if bad.any():
+                position = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
+                if true_codes[position] < 0:
+                    self._refuse("truth", plain(true[position]), position)
+                self._refuse("prediction", plain(pred[position]), position)
+        return true_codes, predicted_codes
+
+    def _refuse(self, side: str, label: Any, position: tuple[int, ...]) -> NoReturn:
+        known = ", ".join(map(repr, self.labels[:12])) + (", ..." if self.count > 12 else "")
+        if is_missing(label):
+            hint = "Replace missing values with a label listed in ignore"
+        elif isinstance(label, str) != isinstance(self.labels[0], str):
+            hint = "Text and numbers never match; list the classes in labels= as the data has them"
+        elif side == "truth":
+            hint = "Add it to labels, or list it in ignore"
+        elif label in self.ignore:
+            hint = "Only the truth is ignored; to count this as a miss, set on_void to miss"
+        else:
+            hint = "Add it to labels; if it means no answer, ignore it and set on_void to miss"
+        where = position[0] if len(position) == 1 else position
+        raise ValueError(
+            f"the {side} holds {label!r} at position {where}, but the labels are {known}. {hint}"
+        )
+
+
+def is_missing(label: Any) -> bool:
+    """None, NaN, NaT or pandas' NA, which is not even unequal to itself."""
+    return label is None or (label == label) is not True
+
+
+def _look_up(labels: Array, codes: dict[Any, int]) -> Array:
+    pieces = [
+        np.fromiter(map(codes.get, piece.tolist(), repeat(-1)), np.int16, piece.size)
+        for piece in chunks(labels)
+    ]
+    return np.concatenate(pieces or [np.empty(0, np.int16)]).reshape(labels.shape)

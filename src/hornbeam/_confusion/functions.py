@@ -1,0 +1,107 @@
+"""Counting in one call, for those who want only the array."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._confusion.arrays import Array, as_array, chunks, is_numeric
+from hornbeam._confusion.classes import Classes, Remap, class_count, is_missing, remap_table
+from hornbeam._core.native import MAX_CONFUSION_CLASSES, ConfusionCounter
+
+
+def confusion_matrix(
+    true: Any,
+    pred: Any,
+    n_classes: int | None = None,
+    *,
+    labels: Iterable[Hashable] | None = None,
+    ignore: Any = None,
+    remap: Remap | None = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> Array:
+    """Count how often each true class (row) was predicted as each class (column).
+
+    The classes are 0 to `n_classes` - 1, or `labels`, or by default the sorted labels that occur
+    in the elements that are not ignored. The result is int64, or float64 with float weights.
+    `ConfusionMatrix` describes the other arguments.
+    """
+    true, pred = as_array(true, "the truth"), as_array(pred, "the prediction")
+
+    def count(classes: Classes, weights: Any) -> Array:
+        return _cells(classes.add(classes.zeros(), true, pred, weights, n_jobs), classes.count)
+
+    if n_classes is not None or labels is not None:
+        return count(Classes(n_classes, labels, None, ignore, remap), sample_weight)
+
+    candidates = _candidate_labels(true, pred, remap_table(remap))
+    classes = Classes(None, candidates, None, ignore, remap)
+    matrix = count(classes, None)
+    seen = matrix.any(axis=0) | matrix.any(axis=1)
+    if sample_weight is not None:
+        matrix = count(classes, sample_weight)
+    return matrix if seen.all() else matrix[np.ix_(seen, seen)]
+
+
+def fast_hist(
+    true: Any, pred: Any, n_class: int, *, n_jobs: int | None = None
+) -> NDArray[np.int64]:
+    """Replace `np.bincount(n * true[mask] + pred[mask])`: the same matrix, by the same rule.
+
+    Elements whose truth is outside [0, n_class) are skipped. A prediction outside that range, which
+    the idiom would count in a wrong cell, is an error.
+    """
+    n = class_count(n_class)
+    totals = np.zeros(n * (n + 1) + 2, dtype=np.int64)
+    true, pred = as_array(true, "the truth"), as_array(pred, "the prediction")
+    if not (is_numeric(true) and is_numeric(pred)):
+        raise TypeError(
+            f"fast_hist counts class numbers, got {true.dtype} and {pred.dtype}; "
+            "confusion_matrix takes other labels"
+        )
+    ConfusionCounter(n, ignore_unknown=True).add(totals, true, pred, None, n_jobs)
+    return _cells(totals, n)
+
+
+def _cells(totals: Array, n_classes: int) -> Array:
+    return totals[: n_classes * n_classes].reshape(n_classes, n_classes)
+
+
+def _candidate_labels(true: Array, pred: Array, remap: dict[Any, Any]) -> list[Any]:
+    """Sorted labels, among them all that can be counted. The counter reports what cannot."""
+    found = {label for label in _occurring(true) if label not in remap}
+    found.update(remap.values(), _occurring(pred))
+    if len(found) > MAX_CONFUSION_CLASSES:
+        raise ValueError(
+            f"the input holds more than {MAX_CONFUSION_CLASSES} different labels, which is the "
+            "most a confusion matrix takes; are these ids or measurements, not classes?"
+        )
+    try:
+        return sorted(found) or [0]
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in found}))
+        raise TypeError(f"the labels mix {kinds}; give both sides one type") from None
+
+
+def _occurring(array: Array) -> Iterable[Any]:
+    """The labels in the array, and perhaps a few more, which is far quicker to find."""
+    if array.size > 0 and array.dtype.kind in "biu":
+        if array.dtype == np.uint8 and array.size > 1 << 20:
+            return range(256)
+        low, high = int(array.min()), int(array.max())
+        low = 0 if 0 < low < 256 else low
+        if high - low < 2048 and (high - low) ** 2 <= max(array.size, 1024):
+            return range(low, high + 1)
+    found: set[Any] = set()
+    for piece in chunks(array):
+        distinct = np.unique(piece).tolist() if is_numeric(piece) else set(piece.tolist())
+        found.update(filter(_can_be_label, distinct))
+        if len(found) > MAX_CONFUSION_CLASSES:
+            break
+    return found
+
+
+def _can_be_label(value: Any) -> bool:
+    return value.is_integer() if isinstance(value, float) else not is_missing(value)

@@ -1,0 +1,395 @@
+"""The streaming confusion matrix."""
+
+import math
+import threading
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+import numpy as np
+
+from hornbeam._confusion.arrays import Array, as_array, is_numeric
+from hornbeam._confusion.classes import Classes, OnVoid, Remap
+from hornbeam._confusion.metrics import (
+    Average,
+    Floats,
+    Metric,
+    Outcomes,
+    Over,
+    ratio,
+    require_choice,
+)
+from hornbeam._confusion.report import Report, Section, amount, as_html, as_text, commonest_mistakes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Normalize = Literal["truth", "prediction", "all"]
+
+
+class ConfusionMatrix:
+    """Counts of true classes (rows) against predicted classes (columns), and their metrics.
+
+    Parameters
+    ----------
+    n_classes
+        The classes are 0 to `n_classes` - 1. At most 16,384.
+    labels
+        Or the label of each class, in order: numbers, text or any hashable values.
+    names
+        What reports call the classes.
+    ignore
+        A true label, or several, whose elements are skipped. An ignored class has NaN metrics.
+    remap
+        New values for true labels, as a dict or as a table indexed by the old value. It comes
+        before `ignore`, and labels that it does not list stay as they are.
+    on_void
+        What a predicted label means that is in `ignore` and is no class: an `"error"`, or a
+        `"miss"` of the true class.
+    n_jobs
+        The most threads for one update. None is every core.
+
+    A metric whose denominator is zero is NaN. Threads may share a matrix.
+    """
+
+    def __init__(
+        self,
+        n_classes: int | None = None,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        names: Iterable[str] | None = None,
+        ignore: Any = None,
+        remap: Remap | None = None,
+        on_void: OnVoid = "error",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._classes = Classes(n_classes, labels, names, ignore, remap, on_void)
+        self._n_jobs = n_jobs
+        self._totals = self._classes.zeros()
+        # Re-entrant, because a signal handler may read the matrix in the middle of an update.
+        self._lock = threading.RLock()
+        if n_jobs is not None:
+            self.update(np.empty(0, np.uint8), np.empty(0, np.uint8))  # refuses a bad value now
+
+    @classmethod
+    def from_matrix(
+        cls, counts: Any, *, ignored: float = 0, void: Any = None, **settings: Any
+    ) -> Self:
+        """Start from a square array of counts, such as the totals after an all-reduce.
+
+        `ignored` and `void` restore those attributes. Other keywords are the constructor's.
+        """
+        cells = _as_counts(counts, "counts")
+        if cells.ndim != 2 or cells.shape[0] != cells.shape[1]:
+            raise ValueError(f"counts must be a square matrix, got shape {cells.shape}")
+        n = len(cells)
+        matrix = cls(n, **settings)
+        voids = _as_counts([0] * n if void is None else void, "void")
+        if voids.shape != (n,):
+            raise ValueError(f"void needs one count for each of {n} classes, got {voids.shape}")
+        skipped = _as_counts(ignored, "ignored")
+        if skipped.size != 1:
+            raise ValueError(f"ignored must be one number, got shape {skipped.shape}")
+        if cells[~matrix._classes.scored].any() or voids[~matrix._classes.scored].any():
+            raise ValueError("counts has elements in the row of an ignored class; set them to 0")
+        totals = np.concatenate([cells.ravel(), voids, skipped.ravel(), [0]])
+        # An integer sum that has wrapped is far from the float one.
+        with np.errstate(over="ignore"):
+            rough, totals[-1] = totals.sum(dtype=np.float64), totals.sum()
+        if not (math.isfinite(rough) and math.isclose(rough, totals[-1])):
+            raise ValueError("the total is too large for a 64-bit count")
+        matrix._totals = totals
+        return matrix
+
+    def update(self, true: Any, pred: Any, sample_weight: Any = None) -> Self:
+        """Count labels of any one shape, truth first. If this raises, nothing was counted.
+
+        Integer weights keep the counts exact; float weights turn them into float64.
+        """
+        with self._lock:
+            self._totals = self._classes.add(self._totals, true, pred, sample_weight, self._n_jobs)
+        return self
+
+    def reset(self) -> None:
+        """Forget the counts and keep the settings."""
+        with self._lock:
+            self._totals = self._classes.zeros()
+
+    def __iadd__(self, other: "ConfusionMatrix") -> Self:
+        if not isinstance(other, ConfusionMatrix):
+            return NotImplemented
+        self._classes.require_same(other._classes)
+        with other._lock:  # never both locks at once, or a += b could deadlock with b += a
+            theirs = other._totals.copy()
+        with self._lock:
+            total = self._totals[-1].item() + theirs[-1].item()
+            if total >= (2**63 if isinstance(total, int) else math.inf):
+                raise ValueError("the total is too large for a 64-bit count")
+            self._totals = self._totals + theirs
+        return self
+
+    def __add__(self, other: "ConfusionMatrix") -> Self:
+        """The merged counts, with the settings of the left side."""
+        return self.__copy__().__iadd__(other)
+
+    def __radd__(self, other: int) -> Self:
+        return self.__copy__() if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        with self._lock:
+            vars(twin).update(vars(self), _totals=self._totals.copy(), _lock=threading.RLock())
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            totals = self._totals.copy()
+        return {**self._classes.settings(), "n_jobs": self._n_jobs, "totals": totals}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        settings = dict(state)
+        totals = settings.pop("totals")
+        ConfusionMatrix.__init__(self, **settings)
+        self._totals = np.array(totals)  # a copy, since joblib and Dask hand over read-only memory
+
+    @property
+    def n_classes(self) -> int:
+        return self._classes.count
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        return tuple(self._classes.labels)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._classes.names
+
+    @property
+    def matrix(self) -> Array:
+        """A copy of the counts. Rows are truth."""
+        with self._lock:
+            return self._cells().copy()
+
+    @property
+    def void(self) -> Array:
+        """For each true class, the void predictions that were counted as misses."""
+        with self._lock:
+            return self._voids().copy()
+
+    @property
+    def ignored(self) -> Any:
+        """How many elements were skipped, or their weight."""
+        with self._lock:
+            return self._totals[-2].item()
+
+    @property
+    def counted(self) -> Any:
+        """How many elements are in `matrix` or `void`, or their weight."""
+        return self._outcomes().counted
+
+    @property
+    def total(self) -> Any:
+        """`counted` plus `ignored`: everything given to `update`."""
+        with self._lock:
+            return self.counted + self.ignored
+
+    @property
+    def support(self) -> Array:
+        """The true elements of each class: TP + FN."""
+        return self._outcomes().support
+
+    @property
+    def tp(self) -> Array:
+        return self._outcomes().tp
+
+    @property
+    def fp(self) -> Array:
+        return self._outcomes().fp
+
+    @property
+    def fn(self) -> Array:
+        return self._outcomes().fn
+
+    @property
+    def tn(self) -> Array:
+        return self._outcomes().tn
+
+    @property
+    def accuracy(self) -> float:
+        """The share of counted elements that are right; also called pixel accuracy."""
+        return self._outcomes().accuracy
+
+    @property
+    def precision(self) -> Floats:
+        """TP / (TP + FP) for each class."""
+        return self._outcomes().per_class("precision")
+
+    @property
+    def recall(self) -> Floats:
+        """TP / (TP + FN) for each class."""
+        return self._outcomes().per_class("recall")
+
+    @property
+    def specificity(self) -> Floats:
+        """TN / (TN + FP) for each class."""
+        return self._outcomes().per_class("specificity")
+
+    @property
+    def f1(self) -> Floats:
+        """2 TP / (2 TP + FP + FN) for each class; also called Dice."""
+        return self._outcomes().per_class("f1")
+
+    dice = f1
+
+    @property
+    def iou(self) -> Floats:
+        """TP / (TP + FP + FN) for each class; also called Jaccard."""
+        return self._outcomes().per_class("iou")
+
+    @property
+    def frequency_weighted_iou(self) -> float:
+        return self.mean("iou", "weighted")
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's kappa."""
+        return self._outcomes().kappa
+
+    @property
+    def mcc(self) -> float:
+        """The Matthews correlation coefficient."""
+        return self._outcomes().mcc
+
+    def mean(
+        self,
+        metric: Metric,
+        average: Average = "macro",
+        *,
+        over: Over = "either",
+        exclude: Any = None,
+    ) -> float:
+        """Average a metric: by class (macro), by `support` (weighted) or by element (micro).
+
+        `over` chooses the classes: those in `"either"` side or those in the `"truth"`, leaving out
+        undefined values; or `"all"`, with undefined values as 0. `exclude` leaves out classes, by
+        label or name. Ignored classes never take part.
+        """
+        excluded = self._classes.indices(exclude)
+        return self._outcomes().mean(metric, average, over, excluded)
+
+    def mean_iou(self, over: Over = "either", *, exclude: Any = None) -> float:
+        """The macro mean of `iou`; `mean` describes the arguments."""
+        return self.mean("iou", over=over, exclude=exclude)
+
+    def normalized(self, by: Normalize = "truth") -> Floats:
+        """Each cell as a share of its true class, of its predicted class, or of all counted."""
+        require_choice("by", by, Normalize)
+        with self._lock:
+            outcomes = self._outcomes()
+            wholes = {"truth": outcomes.support[:, None], "prediction": outcomes.predicted}
+            return ratio(self._cells(), wholes.get(by, outcomes.counted))
+
+    def most_confused(self, n: int = 10) -> list[tuple[Any, Any, Any]]:
+        """Up to `n` mistakes as (true label, predicted label, count), commonest first."""
+        if n < 0:
+            raise ValueError(f"n must not be negative, got {n}")
+        labels = self._classes.labels
+        with self._lock:
+            pairs = commonest_mistakes(self._cells(), n)
+        return [(labels[true], labels[predicted], count) for true, predicted, count in pairs]
+
+    def to_dict(self, *, over: Over = "either", exclude: Any = None) -> dict[str, Any]:
+        """Counts and metrics as plain values for JSON, in which undefined is None.
+
+        `over` and `exclude` apply to the means, as in `mean`.
+        """
+        excluded = self._classes.indices(exclude)
+        frozen = self.__copy__()
+        outcomes = frozen._outcomes()
+        metrics = [metric for metric in get_args(Metric) if metric != "dice"]
+        columns = {"label": self.labels, "name": self.names}
+        for count in ("support", "tp", "fp", "fn", "tn", "void"):
+            columns[count] = getattr(outcomes, count).tolist()
+        for metric in metrics:
+            columns[metric] = tuple(map(_defined, outcomes.per_class(metric).tolist()))
+        scores = ("accuracy", "frequency_weighted_iou", "kappa", "mcc")
+        return {
+            **{count: getattr(frozen, count) for count in ("total", "counted", "ignored")},
+            "mean_iou": _defined(outcomes.mean("iou", "macro", over, excluded)),
+            **{score: _defined(getattr(frozen, score)) for score in scores},
+            **{
+                average: {m: _defined(outcomes.mean(m, average, over, excluded)) for m in metrics}
+                for average in get_args(Average)
+            },
+            "classes": [{key: columns[key][i] for key in columns} for i in range(self.n_classes)],
+            "matrix": frozen._cells().tolist(),
+        }
+
+    def report(self, *, digits: int = 4, over: Over = "either", exclude: Any = None) -> str:
+        """The text that `print` shows. `over` and `exclude` apply to its means, as in `mean`."""
+        return as_text(self._sections(digits, over, exclude))
+
+    def plot(
+        self,
+        normalize: Normalize | None = "truth",
+        *,
+        ax: "Axes | None" = None,
+        cmap: Any = "Blues",
+    ) -> "Axes":
+        """Draw a heat map, on a new figure sized for the classes unless `ax` is given.
+
+        Colour shows the shares of `normalized`, or the counts if `normalize` is None.
+        """
+        from hornbeam._confusion.plot import heat_map
+
+        with self._lock:
+            counts = self.matrix
+            shares = None if normalize is None else self.normalized(normalize)
+        return heat_map(counts, shares, normalize, self.names, ax, cmap)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __repr__(self) -> str:
+        return (
+            f"<ConfusionMatrix of {self.n_classes} classes: "
+            f"{amount(self.counted)} counted, {amount(self.ignored)} ignored>"
+        )
+
+    def _repr_html_(self) -> str:
+        return as_html(self._sections(4, "either", None))
+
+    def _sections(self, digits: int, over: Over, exclude: Any) -> list[Section]:
+        if digits < 0:
+            raise ValueError(f"digits must not be negative, got {digits}")
+        excluded = self._classes.indices(exclude)
+        with self._lock:
+            return Report(
+                self._cells(), self._outcomes(), self.ignored, self.names, digits, over, excluded
+            ).sections()
+
+    def _cells(self) -> Array:
+        return self._totals[: self.n_classes**2].reshape(self.n_classes, self.n_classes)
+
+    def _voids(self) -> Array:
+        return self._totals[self.n_classes**2 : -2]
+
+    def _outcomes(self) -> Outcomes:
+        with self._lock:
+            return Outcomes.of(self._cells(), self._voids(), self._classes.scored)
+
+
+def _as_counts(values: Any, name: str) -> Array:
+    given = as_array(values, name)
+    if not is_numeric(given):
+        raise TypeError(f"{name} must hold numbers of up to 64 bits, got {given.dtype}")
+    counts = given.astype(np.float64 if given.dtype.kind == "f" else np.int64)
+    bad = ~np.isfinite(counts) | (counts < 0)
+    if bad.any():
+        raise ValueError(
+            f"{name} must be finite, not negative and below 2**63, got {given[bad][0]}"
+        )
+    return counts
+
+
+def _defined(value: float) -> float | None:
+    return None if math.isnan(value) else value
