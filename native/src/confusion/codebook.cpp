@@ -1,8 +1,6 @@
 #include "confusion/codebook.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -26,9 +24,11 @@ bool fits_int64(T value) {
 }
 
 template <class T>
-bool holds_exactly(std::int64_t label) {
-  const auto value = static_cast<T>(label);
-  return fits_int64(value) && static_cast<std::int64_t>(value) == label;
+bool encode_by_comparison(Comparison comparison, const std::byte* labels, std::size_t count,
+                          LabelCode* codes) {
+  ShortCheck<T> check;
+  for (std::size_t i = 0; i < count; ++i) codes[i] = comparison.code(labels, i, check);
+  return check.passed();
 }
 
 bool counts_from_zero(const std::vector<std::int64_t>& labels) {
@@ -41,7 +41,7 @@ bool counts_from_zero(const std::vector<std::int64_t>& labels) {
 Codebook::Codebook(std::map<std::int64_t, LabelCode> listed, std::size_t n_plain, LabelCode unknown,
                    LabelCode bad)
     : listed_(std::move(listed)), n_plain_(n_plain), unknown_(unknown), bad_(bad) {
-  if (n_plain_ > 0 && listed_.size() <= 1) return;
+  if (listed_.empty()) return;
   table_start_ = std::clamp<std::int64_t>(listed_.begin()->first, kLowestInTable, 0);
   const auto last = std::clamp<std::int64_t>(listed_.rbegin()->first, n_plain_, kHighestInTable);
   table_.assign(last - table_start_ + 1, unknown_);
@@ -56,43 +56,25 @@ LabelCode Codebook::code(std::int64_t label) const {
   return static_cast<std::uint64_t>(label) < n_plain_ ? static_cast<LabelCode>(label) : unknown_;
 }
 
+std::optional<Comparison> Codebook::comparison(bool is_signed) const {
+  if (n_plain_ == 0 || listed_.size() > 1) return std::nullopt;
+  std::int64_t special = listed_.empty() ? 0 : listed_.begin()->first;
+  // A label that is not short never gets as far as the comparison, so 0 can stand in for it.
+  if (is_signed ? !std::in_range<std::int16_t>(special) : !std::in_range<std::uint16_t>(special)) {
+    special = 0;
+  }
+  return Comparison{static_cast<std::uint16_t>(n_plain_), static_cast<std::uint16_t>(special),
+                    code(special), unknown_};
+}
+
 void Codebook::encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
                       CpuPath cpu) const {
   visit_dtype(dtype, [&]<class T>(T) {
-    if (table_.empty()) return encode_by_comparison<T>(labels, count, codes, cpu);
-    encode_by_table<T>(labels, count, codes);
-  });
-}
-
-template <class T>
-void Codebook::encode_by_comparison(const std::byte* labels, std::size_t count, LabelCode* codes,
-                                    CpuPath cpu) const {
-  using Value = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
-  // Where T cannot hold the one listed label, 0 stands in for it.
-  const bool listed = !listed_.empty() && holds_exactly<Value>(listed_.begin()->first);
-  const std::int64_t label = listed ? listed_.begin()->first : 0;
-  const auto special = static_cast<Value>(label);
-  const LabelCode special_code = code(label);
-  const auto last = static_cast<Value>(
-      std::min<double>(n_plain_ - 1, static_cast<double>(std::numeric_limits<Value>::max())));
-
-  vectorised(cpu, [=, unknown = unknown_, bad = bad_] {
-    for (std::size_t i = 0; i < count; ++i) {
-      const Value value = load<T>(labels + i * sizeof(T));
-      LabelCode code;
-      if constexpr (std::is_floating_point_v<T>) {
-        const bool inside = (value >= 0) & (value < last + 1);
-        const auto whole = static_cast<std::int32_t>(inside ? value : 0);
-        const LabelCode inside_code = static_cast<T>(whole) == value ? whole : bad;
-        code = inside ? inside_code : unknown;
-      } else {
-        using Unsigned = std::make_unsigned_t<Value>;
-        const auto bits = static_cast<Unsigned>(value);
-        code = bits <= static_cast<Unsigned>(last) ? static_cast<LabelCode>(bits) : unknown;
-        (void)bad;
-      }
-      codes[i] = value == special ? special_code : code;
+    bool done = false;
+    if (const auto quick = comparison(std::is_signed_v<T>)) {
+      vectorised(cpu, [&] { done = encode_by_comparison<T>(*quick, labels, count, codes); });
     }
+    if (!done) encode_by_table<T>(labels, count, codes);
   });
 }
 
@@ -110,7 +92,10 @@ void Codebook::encode_by_table(const std::byte* labels, std::size_t count, Label
     const auto label = static_cast<std::int64_t>(+value);
     const std::uint64_t slot = static_cast<std::uint64_t>(label) - start;
     codes[i] = slot < size ? table[slot] : code(label);
-    if (static_cast<T>(label) != value) codes[i] = bad_;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (static_cast<T>(label) != value)
+        codes[i] = value > 0 && value < n_plain_ ? bad_ : unknown_;
+    }
   }
 }
 

@@ -6,22 +6,25 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
+#include "confusion/comparison.hpp"
 #include "hornbeam/confusion.hpp"
 
 namespace hornbeam {
 
-using LabelCode = std::uint16_t;
-
 class Codebook {
  public:
   /// A label has its code in `listed`; failing that, labels in [0, n_plain) are their own codes and
-  /// all others get `unknown`. A fraction is always `bad`.
+  /// all others get `unknown`. A fraction within that range is `bad`.
   Codebook(std::map<std::int64_t, LabelCode> listed, std::size_t n_plain, LabelCode unknown,
            LabelCode bad);
 
   LabelCode code(std::int64_t label) const;
+
+  /// The quick form of this codebook for signed or unsigned labels, if it has one.
+  std::optional<Comparison> comparison(bool is_signed) const;
 
   /// Encodes `count` packed labels.
   void encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
@@ -29,16 +32,13 @@ class Codebook {
 
  private:
   template <class T>
-  void encode_by_comparison(const std::byte* labels, std::size_t count, LabelCode* codes,
-                            CpuPath cpu) const;
-  template <class T>
   void encode_by_table(const std::byte* labels, std::size_t count, LabelCode* codes) const;
 
   std::map<std::int64_t, LabelCode> listed_;
   std::size_t n_plain_;
   LabelCode unknown_;
   LabelCode bad_;
-  /// The codes of the labels from table_start_ up. Empty when two comparisons are enough.
+  /// The codes of the labels from table_start_ up.
   std::vector<LabelCode> table_;
   std::int64_t table_start_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 
@@ -161,8 +162,10 @@ class Update {
       PairScanner scanner = by_runs(truth, prediction);
       for (std::size_t begin; (begin = next.fetch_add(kChunk)) < size_;) {
         team.check_interrupt();
-        scanner.scan(begin, std::min(size_, begin + kChunk),
-                     [&](const CodedBlock& block, std::size_t) { tally.add(block); });
+        scanner.scan(
+            begin, std::min(size_, begin + kChunk),
+            [&](const CodedBlock& block, std::size_t) { tally.add(block); },
+            [&](const RawBlock& raw) { return tally.add_fused(raw, codebooks_); });
       }
       tallies[worker] = std::move(tally);
     });
@@ -174,18 +177,17 @@ class Update {
       }
     }
     // Threads are summed as integers first, so floating-point totals are rounded only once.
-    for (std::size_t row = 0; row <= n_; ++row) {
-      std::uint64_t ignored = 0;
-      for (std::size_t column = 0; column < n_ + 2; ++column) {
-        std::uint64_t count = 0;
-        for (const auto& tally : tallies) count += tally->at(row, column);
-        if (row == n_) {
-          ignored += count;
-        } else if (count > 0) {
-          totals[slot(row, column)] += static_cast<Count>(count);
-        }
+    std::vector<std::uint64_t> row(n_ + 2);
+    for (std::size_t code = 0; code <= n_; ++code) {
+      std::ranges::fill(row, 0);
+      for (const auto& tally : tallies) tally->add_row_to(row, code);
+      if (code == codebooks_.aside) {
+        totals[slot(code, 0)] += static_cast<Count>(std::reduce(row.begin(), row.end()));
+        continue;
       }
-      totals[slot(n_, 0)] += static_cast<Count>(ignored);
+      Count* const cells = &totals[slot(code, 0)];
+      for (std::size_t i = 0; i < n_; ++i) cells[i] += static_cast<Count>(row[i]);
+      totals[slot(code, codebooks_.aside)] += static_cast<Count>(row[codebooks_.aside]);
     }
   }
 

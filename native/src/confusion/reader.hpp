@@ -9,8 +9,6 @@
 
 namespace hornbeam {
 
-inline constexpr std::size_t kLabelBlock = 4096;
-
 std::size_t element_width(DType dtype);
 
 /// Refuses a view that contradicts itself.
@@ -37,7 +35,7 @@ class BlockReader {
   std::size_t width() const { return width_; }
 
   /// Elements [begin, begin + count) in row-major order, packed: in place if they lie that way,
-  /// else in a buffer that lasts until the next call. `count` is 1 to kLabelBlock.
+  /// else in a buffer that lasts until the next call. `count` must not be 0.
   const std::byte* read(std::size_t begin, std::size_t count);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <type_traits>
 
 #include "confusion/reader.hpp"
 #include "support/elements.hpp"
@@ -15,20 +16,27 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kGroup = 64;
-constexpr std::size_t kPrefetchBytes = 2048;
+/// Keeps a mask from being zero, a case that compilers would give a branch of its own.
+constexpr std::uint64_t kTopBit = std::uint64_t{1} << 63;
 
 // Each `ends` looks at 65 elements, and sets bit i where element i differs from element i + 1.
 
 template <class Bits>
 bool ends_run(const std::byte* data, std::size_t i) {
-  return load<Bits>(data + i * sizeof(Bits)) != load<Bits>(data + (i + 1) * sizeof(Bits));
+  const Bits change =
+      load<Bits>(data + i * sizeof(Bits)) ^ load<Bits>(data + (i + 1) * sizeof(Bits));
+  // Baseline vector units cannot compare 64 bits.
+  if constexpr (sizeof(Bits) == 8) return static_cast<std::uint32_t>(change | change >> 32) != 0;
+  return change != 0;
 }
 
 struct Portable {
-  template <class Bits>
-  static std::uint64_t ends(const std::byte* data) {
+  template <class TrueBits, class PredictedBits>
+  static std::uint64_t ends(const std::byte* truth, const std::byte* prediction) {
     std::array<std::uint8_t, kGroup> flags;
-    for (std::size_t i = 0; i < kGroup; ++i) flags[i] = ends_run<Bits>(data, i);
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      flags[i] = ends_run<TrueBits>(truth, i) | ends_run<PredictedBits>(prediction, i);
+    }
     // The product gathers the low bits of eight bytes into its top byte.
     constexpr std::uint64_t kGather =
         std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
@@ -99,41 +107,57 @@ struct Avx512 {
 };
 #endif
 
-template <class Kernel, class Bits>
-std::uint64_t group_ends(const std::byte* data, std::size_t first, std::size_t count) {
-  const std::byte* const group = data + first * sizeof(Bits);
-  for (std::size_t line = 0; line < sizeof(Bits); ++line) {
-    prefetch_ahead(group, kPrefetchBytes + 64 * line);
-  }
-  if (first + kGroup < count) return Kernel::template ends<Bits>(group);
-  // The last group has no 65th element, so it is compared from one element earlier.
-  if (first + kGroup == count && first > 0) {
-    return Kernel::template ends<Bits>(group - sizeof(Bits)) >> 1;
-  }
-  std::uint64_t mask = 0;
-  for (std::size_t i = 0; first + i + 1 < count; ++i) {
-    mask |= std::uint64_t{ends_run<Bits>(group, i)} << i;
-  }
-  return mask;
-}
-
 template <class Kernel, class TrueBits, class PredictedBits>
 std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::size_t count,
                       std::size_t most, std::uint16_t* starts) {
+  const auto ends_from = [=](std::size_t first) {
+    const std::byte* const true_group = truth + first * sizeof(TrueBits);
+    const std::byte* const predicted_group = prediction + first * sizeof(PredictedBits);
+    prefetch_ahead(true_group, kGroup * sizeof(TrueBits));
+    prefetch_ahead(predicted_group, kGroup * sizeof(PredictedBits));
+    if constexpr (std::is_same_v<Kernel, Portable>) {
+      return Portable::ends<TrueBits, PredictedBits>(true_group, predicted_group);
+    } else {
+      return Kernel::template ends<TrueBits>(true_group) |
+             Kernel::template ends<PredictedBits>(predicted_group);
+    }
+  };
+
+  // First the groups in which some run ends are listed, without a branch.
+  std::array<std::uint64_t, kRunBlock / kGroup> masks;
+  std::array<std::uint16_t, kRunBlock / kGroup> firsts;
+  std::size_t groups = 0;
   std::size_t runs = 1;
-  starts[0] = 0;
-  for (std::size_t first = 0; first < count; first += kGroup) {
-    std::uint64_t ends = group_ends<Kernel, TrueBits>(truth, first, count) |
-                         group_ends<Kernel, PredictedBits>(prediction, first, count);
-    std::uint16_t* out = starts + runs;
+  const auto note = [&](std::size_t first, std::uint64_t ends) {
+    masks[groups] = ends;
+    firsts[groups] = first;
+    groups += ends != 0;
     runs += std::popcount(ends);
+  };
+  std::size_t first = 0;
+  for (; first + kGroup < count; first += kGroup) {
+    note(first, ends_from(first));
     if (runs > most) return 0;
+  }
+  // The last group has no 65th element, so it is compared from further back.
+  const std::size_t overlap = first + kGroup + 1 - count;
+  note(first, ends_from(first - overlap) >> (overlap - 1) >> 1);
+  if (runs > most) return 0;
+
+  std::uint16_t* next = starts;
+  *next++ = 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    std::uint64_t ends = masks[group];
+    std::uint16_t* out = next;
+    next += std::popcount(ends);
     // Writing four whether or not they exist spares a branch that no CPU could predict.
     do {
-      for (int i = 0; i < 4; ++i, ends &= ends - 1) *out++ = first + 1 + std::countr_zero(ends);
+      for (int i = 0; i < 4; ++i, ends &= ends - 1) {
+        *out++ = firsts[group] + 1 + std::countr_zero(ends | kTopBit);
+      }
     } while (ends != 0);
   }
-  starts[runs] = count;
+  *next = count;
   return runs;
 }
 

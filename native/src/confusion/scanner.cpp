@@ -1,11 +1,23 @@
 #include "confusion/scanner.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace hornbeam {
 namespace {
 
-constexpr std::size_t kLongestBackoff = 256;
+constexpr std::size_t kLongestBackoff = 32;
+
+void copy_run_heads(PackedLabels labels, const std::uint16_t* starts, std::size_t runs,
+                    std::byte* heads) {
+  visit_width(labels.width, [=]<class Bits>(Bits) {
+    const std::byte* const data = labels.data;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < runs; ++i) {
+      std::memcpy(heads + i * sizeof(Bits), data + starts[i] * sizeof(Bits), sizeof(Bits));
+    }
+  });
+}
 
 }  // namespace
 
@@ -13,52 +25,49 @@ PairScanner::PairScanner(const ArrayView& truth, const ArrayView& prediction,
                          const Codebooks& codebooks, CpuPath cpu, Runs runs)
     : truth_(truth), prediction_(prediction), codebooks_(codebooks), cpu_(cpu), runs_(runs) {}
 
-CodedBlock PairScanner::next(std::size_t begin, std::size_t available) {
-  const auto encoded = [&](CodedBlock block) {
-    const auto labels = [&](PackedLabels source) {
-      return block.starts ? run_heads(source, block.size) : source.data;
-    };
-    codebooks_.truth.encode(labels(block.true_source), truth_.dtype(), block.size,
-                            true_codes_.data(), cpu_);
-    codebooks_.prediction.encode(labels(block.predicted_source), prediction_.dtype(), block.size,
-                                 predicted_codes_.data(), cpu_);
-    return block;
-  };
+RawBlock PairScanner::read(std::size_t begin, std::size_t available) {
+  // Wide labels come in shorter blocks, to be still in cache when their runs are known.
+  const bool narrow = truth_.width() + prediction_.width() <= 4;
+  const std::size_t count = std::min(available, narrow ? kRunBlock : kRunBlock / 4);
+  return {{truth_.read(begin, count), truth_.dtype(), truth_.width()},
+          {prediction_.read(begin, count), prediction_.dtype(), prediction_.width()},
+          count};
+}
 
+std::optional<CodedBlock> PairScanner::encode_runs(const RawBlock& raw) {
+  if (runs_ == Runs::keep_apart || raw.size <= kElementBlock) return std::nullopt;
   if (blocks_until_search_ > 0) {
     --blocks_until_search_;
-  } else if (runs_ == Runs::merge && available > kCodedBlock) {
-    CodedBlock block = read(begin, std::min(available, kLabelBlock));
-    block.starts = starts_.data();
-    block.size = find_runs(block.true_source, block.predicted_source, block.elements, kCodedBlock,
-                           starts_.data(), cpu_);
-    if (block.size > 0) {
-      backoff_ = 1;
-      return encoded(block);
-    }
+    return std::nullopt;
+  }
+  const std::size_t runs =
+      find_runs(raw.truth, raw.prediction, raw.size, raw.size / kShortestRun, starts_.data(), cpu_);
+  if (runs == 0) {
     blocks_until_search_ = backoff_;
     backoff_ = std::min(2 * backoff_, kLongestBackoff);
+    return std::nullopt;
   }
-  return encoded(read(begin, std::min(available, kCodedBlock)));
+  backoff_ = 1;
+  const auto encode = [&](const Codebook& codebook, PackedLabels labels, LabelCode* codes) {
+    copy_run_heads(labels, starts_.data(), runs, heads_.data());
+    codebook.encode(heads_.data(), labels.dtype, runs, codes, cpu_);
+    return codes;
+  };
+  return CodedBlock{encode(codebooks_.truth, raw.truth, true_codes_.data()),
+                    encode(codebooks_.prediction, raw.prediction, predicted_codes_.data()), runs,
+                    starts_.data()};
 }
 
-CodedBlock PairScanner::read(std::size_t begin, std::size_t count) {
-  return {.truth = true_codes_.data(),
-          .prediction = predicted_codes_.data(),
-          .size = count,
-          .starts = nullptr,
-          .elements = count,
-          .true_source = {truth_.read(begin, count), truth_.width()},
-          .predicted_source = {prediction_.read(begin, count), prediction_.width()}};
-}
-
-const std::byte* PairScanner::run_heads(PackedLabels labels, std::size_t runs) {
-  visit_width(labels.width, [=, heads = heads_.data(), starts = starts_.data()]<class Bits>(Bits) {
-    for (std::size_t i = 0; i < runs; ++i) {
-      std::memcpy(heads + i * sizeof(Bits), labels.data + starts[i] * sizeof(Bits), sizeof(Bits));
-    }
-  });
-  return heads_.data();
+CodedBlock PairScanner::encode_elements(const RawBlock& raw, std::size_t first) {
+  const std::size_t count = std::min(raw.size - first, kElementBlock);
+  const auto encode = [&](const Codebook& codebook, PackedLabels labels, LabelCode* codes) {
+    const std::byte* const data = labels.data + first * labels.width;
+    prefetch_ahead(data, count * labels.width);
+    codebook.encode(data, labels.dtype, count, codes, cpu_);
+    return codes;
+  };
+  return {encode(codebooks_.truth, raw.truth, true_codes_.data()),
+          encode(codebooks_.prediction, raw.prediction, predicted_codes_.data()), count, nullptr};
 }
 
 }  // namespace hornbeam

@@ -2,10 +2,10 @@
 // encode it. Whoever consumes the blocks sees only codes, still warm in the first-level cache.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "confusion/codebook.hpp"
 #include "confusion/reader.hpp"
@@ -13,8 +13,8 @@
 
 namespace hornbeam {
 
-/// The most entries in a CodedBlock.
-inline constexpr std::size_t kCodedBlock = 512;
+/// The most entries in a block of single elements.
+inline constexpr std::size_t kElementBlock = 512;
 
 struct CodedBlock {
   const LabelCode* truth;
@@ -22,13 +22,15 @@ struct CodedBlock {
   std::size_t size;
   /// Entry i stands for starts[i + 1] - starts[i] elements; for one if this is null.
   const std::uint16_t* starts;
-  /// How many elements the block covers.
-  std::size_t elements;
-  /// Where they were read, so that a slow consumer can prefetch what follows.
-  PackedLabels true_source;
-  PackedLabels predicted_source;
 
   std::uint32_t length(std::size_t i) const { return starts ? starts[i + 1] - starts[i] : 1; }
+  std::size_t elements() const { return starts ? starts[size] : size; }
+};
+
+struct RawBlock {
+  PackedLabels truth;
+  PackedLabels prediction;
+  std::size_t size;
 };
 
 class PairScanner {
@@ -39,19 +41,35 @@ class PairScanner {
               CpuPath cpu, Runs runs);
 
   /// Calls consume(block, index of its first element) for blocks that cover [begin, end) in order.
-  template <class Consumer>
-  void scan(std::size_t begin, std::size_t end, Consumer&& consume) {
+  /// Labels without runs are first offered to shortcut(raw block), which returns how many it took.
+  template <class Consumer, class Shortcut>
+  void scan(std::size_t begin, std::size_t end, Consumer&& consume, Shortcut&& shortcut) {
     while (begin < end) {
-      const CodedBlock block = next(begin, end - begin);
-      consume(block, begin);
-      begin += block.elements;
+      const RawBlock raw = read(begin, end - begin);
+      if (const auto runs = encode_runs(raw)) {
+        consume(*runs, begin);
+      } else {
+        for (std::size_t i = shortcut(raw); i < raw.size; i += kElementBlock) {
+          consume(encode_elements(raw, i), begin + i);
+        }
+      }
+      begin += raw.size;
     }
   }
 
+  template <class Consumer>
+  void scan(std::size_t begin, std::size_t end, Consumer&& consume) {
+    scan(begin, end, consume, [](const RawBlock&) { return std::size_t{0}; });
+  }
+
  private:
-  CodedBlock next(std::size_t begin, std::size_t available);
-  CodedBlock read(std::size_t begin, std::size_t count);
-  const std::byte* run_heads(PackedLabels labels, std::size_t runs);
+  /// Runs pay if they are at least this long on average.
+  static constexpr std::size_t kShortestRun = 8;
+  static constexpr std::size_t kMostRuns = kRunBlock / kShortestRun;
+
+  RawBlock read(std::size_t begin, std::size_t available);
+  std::optional<CodedBlock> encode_runs(const RawBlock& raw);
+  CodedBlock encode_elements(const RawBlock& raw, std::size_t first);
 
   BlockReader truth_;
   BlockReader prediction_;
@@ -62,10 +80,10 @@ class PairScanner {
   std::size_t backoff_ = 1;
   std::size_t blocks_until_search_ = 0;
 
-  alignas(64) std::array<LabelCode, kCodedBlock> true_codes_;
-  alignas(64) std::array<LabelCode, kCodedBlock> predicted_codes_;
-  alignas(64) std::array<std::byte, kCodedBlock * sizeof(std::uint64_t)> heads_;
-  std::array<std::uint16_t, kCodedBlock + kRunSlack> starts_;
+  alignas(64) std::array<LabelCode, kMostRuns> true_codes_;
+  alignas(64) std::array<LabelCode, kMostRuns> predicted_codes_;
+  alignas(64) std::array<std::byte, kMostRuns * sizeof(std::uint64_t)> heads_;
+  std::array<std::uint16_t, kMostRuns + kRunSlack> starts_;
 };
 
 }  // namespace hornbeam

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "support/simd.hpp"
@@ -10,11 +11,48 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kShortIndices = std::size_t{1} << 16;
-constexpr std::size_t kPrefetchElements = 2 * kCodedBlock;
+constexpr std::size_t kGroup = 32;
 
 std::size_t lanes_for(std::size_t cells) {
-  if (cells <= 512) return 8;
-  return cells <= 4096 ? 4 : 1;
+  if (cells > 8192) return 1;
+  return std::clamp<std::size_t>(std::bit_floor(2048 / cells), 2, kGroup);
+}
+
+struct FusedLoop {
+  Comparison truth;
+  Comparison prediction;
+  std::uint16_t row;
+  std::uint16_t lanes;
+  std::uint32_t* counts;
+};
+
+template <class T>
+std::size_t count_groups(FusedLoop loop, RawBlock block) {
+  std::array<std::uint16_t, kGroup> lane;
+  for (std::size_t i = 0; i < kGroup; ++i) lane[i] = i & (loop.lanes - 1);
+  alignas(64) std::array<std::array<std::uint16_t, kGroup>, 2> cells;
+  const auto count = [&](std::size_t group) {
+#pragma GCC unroll 32
+    for (const std::uint16_t cell : cells[group % 2]) ++loop.counts[cell];
+  };
+
+  // Each group is counted one turn late, when its cells have long been stored.
+  std::size_t group = 0;
+  for (; group < block.size / kGroup; ++group) {
+    const std::byte* const truth = block.truth.data + group * kGroup * sizeof(T);
+    const std::byte* const prediction = block.prediction.data + group * kGroup * sizeof(T);
+    prefetch_ahead(truth, kGroup * sizeof(T));
+    prefetch_ahead(prediction, kGroup * sizeof(T));
+    ShortCheck<T> check;
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      cells[group % 2][i] = loop.truth.code(truth, i, check) * loop.row +
+                            loop.prediction.code(prediction, i, check) * loop.lanes + lane[i];
+    }
+    if (!check.passed()) break;
+    if (group > 0) count(group - 1);
+  }
+  if (group > 0) count(group - 1);
+  return group * kGroup;
 }
 
 }  // namespace
@@ -26,51 +64,61 @@ PairTally::PairTally(std::size_t n_codes, CpuPath cpu)
       counts_(n_codes * n_codes * lanes_) {}
 
 void PairTally::add(const CodedBlock& block) {
-  if (since_spill_ + block.elements > std::numeric_limits<std::uint32_t>::max()) spill();
-  since_spill_ += block.elements;
-
-  if (block.starts != nullptr) {
-    for (std::size_t i = 0; i < block.size; ++i) {
-      counts_[(block.truth[i] * n_codes_ + block.prediction[i]) * lanes_] += block.length(i);
-    }
-  } else if (lanes_ == 8) {
-    add_elements<std::uint16_t, 8>(block);
-  } else if (lanes_ == 4) {
-    add_elements<std::uint16_t, 4>(block);
-  } else if (counts_.size() <= kShortIndices) {
-    add_elements<std::uint16_t, 1>(block);
-  } else {
-    add_elements<std::uint32_t, 1>(block);
-  }
-}
-
-template <class Index, std::size_t kLanes>
-void PairTally::add_elements(const CodedBlock& block) {
-  alignas(64) std::array<Index, kCodedBlock> cells;
-  const std::size_t size = block.size;
-  vectorised(cpu_, [size, out = cells.data(), truth = block.truth, prediction = block.prediction,
-                    row = static_cast<Index>(n_codes_)] {
-    for (std::size_t i = 0; i < size; ++i) out[i] = truth[i] * row + prediction[i];
-  });
-
-  // Increments leave memory idle, so this loop also fetches the labels of a later block.
+  make_room(block.elements());
   std::uint32_t* const counts = counts_.data();
-  const PackedLabels truth = block.true_source;
-  const PackedLabels prediction = block.predicted_source;
-  std::size_t i = 0;
-  for (; i + 8 <= size; i += 8) {
-    prefetch_ahead(truth.data, (i + kPrefetchElements) * truth.width);
-    prefetch_ahead(prediction.data, (i + kPrefetchElements) * prediction.width);
-    for (std::size_t j = 0; j < 8; ++j) ++counts[cells[i + j] * kLanes + j % kLanes];
+  const auto row = static_cast<std::uint32_t>(n_codes_ * lanes_);
+  const auto lanes = static_cast<std::uint32_t>(lanes_);
+  alignas(64) std::array<std::uint32_t, kElementBlock> cells;
+  for (std::size_t first = 0; first < block.size; first += kElementBlock) {
+    const auto size = static_cast<std::uint32_t>(std::min(block.size - first, kElementBlock));
+    vectorised(cpu_,
+               [=, &cells, truth = block.truth + first, prediction = block.prediction + first] {
+                 for (std::uint32_t i = 0; i < size; ++i) {
+                   cells[i] = truth[i] * row + prediction[i] * lanes + (i & (lanes - 1));
+                 }
+               });
+    if (block.starts == nullptr) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < size; ++i) ++counts[cells[i]];
+    } else {
+      const std::uint16_t* const starts = block.starts + first;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < size; ++i) counts[cells[i]] += starts[i + 1] - starts[i];
+    }
   }
-  for (; i < size; ++i) ++counts[cells[i] * kLanes];
 }
 
-void PairTally::spill() {
+std::size_t PairTally::add_fused(const RawBlock& block, const Codebooks& codebooks) {
+  if (block.truth.dtype != block.prediction.dtype || counts_.size() > kShortIndices) return 0;
+  std::size_t counted = 0;
+  visit_dtype(block.truth.dtype, [&]<class T>(T) {
+    const auto truth = codebooks.truth.comparison(std::is_signed_v<T>);
+    const auto prediction = codebooks.prediction.comparison(std::is_signed_v<T>);
+    if (!truth || !prediction) return;
+    make_room(block.size);
+    const FusedLoop loop{*truth, *prediction, static_cast<std::uint16_t>(n_codes_ * lanes_),
+                         static_cast<std::uint16_t>(lanes_), counts_.data()};
+    vectorised(cpu_, [&] { counted = count_groups<T>(loop, block); });
+  });
+  return counted;
+}
+
+void PairTally::add_row_to(std::span<std::uint64_t> sums, std::size_t true_code) const {
+  if (lanes_ == 1 && spilled_.empty()) {  // large tables, where this loop has to vectorise
+    const std::uint32_t* const row = &counts_[true_code * n_codes_];
+    for (std::size_t code = 0; code < sums.size(); ++code) sums[code] += row[code];
+  } else {
+    for (std::size_t code = 0; code < sums.size(); ++code) sums[code] += at(true_code, code);
+  }
+}
+
+void PairTally::make_room(std::size_t elements) {
+  since_spill_ += elements;
+  if (since_spill_ <= std::numeric_limits<std::uint32_t>::max()) return;
   spilled_.resize(n_codes_ * n_codes_);
   for (std::size_t i = 0; i < counts_.size(); ++i) spilled_[i / lanes_] += counts_[i];
   std::ranges::fill(counts_, 0);
-  since_spill_ = 0;
+  since_spill_ = elements;
 }
 
 }  // namespace hornbeam

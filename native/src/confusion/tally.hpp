@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "confusion/scanner.hpp"
@@ -16,6 +17,14 @@ class PairTally {
 
   void add(const CodedBlock& block);
 
+  /// Encodes and counts in one loop, so that reading memory overlaps with counting. It takes only
+  /// the usual case (one dtype, a Comparison on both sides, a small table), and returns how many
+  /// leading elements it counted.
+  std::size_t add_fused(const RawBlock& block, const Codebooks& codebooks);
+
+  /// Adds the count of each predicted code under `true_code` to `sums`.
+  void add_row_to(std::span<std::uint64_t> sums, std::size_t true_code) const;
+
   std::uint64_t at(std::size_t true_code, std::size_t predicted_code) const {
     const std::size_t cell = true_code * n_codes_ + predicted_code;
     std::uint64_t count = spilled_.empty() ? 0 : spilled_[cell];
@@ -24,9 +33,7 @@ class PairTally {
   }
 
  private:
-  template <class Index, std::size_t kLanes>
-  void add_elements(const CodedBlock& block);
-  void spill();
+  void make_room(std::size_t elements);
 
   std::size_t n_codes_;
   /// Neighbouring elements use different copies of a cell, so that an increment need not wait for
