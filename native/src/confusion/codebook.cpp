@@ -59,12 +59,13 @@ LabelCode Codebook::code(std::int64_t label) const {
 std::optional<Comparison> Codebook::comparison(bool is_signed) const {
   if (n_plain_ == 0 || listed_.size() > 1) return std::nullopt;
   std::int64_t special = listed_.empty() ? 0 : listed_.begin()->first;
+  const bool may_saturate = special > INT16_MIN && special < INT16_MAX;
   // A label that is not short never gets as far as the comparison, so 0 can stand in for it.
   if (is_signed ? !std::in_range<std::int16_t>(special) : !std::in_range<std::uint16_t>(special)) {
     special = 0;
   }
   return Comparison{static_cast<std::uint16_t>(n_plain_), static_cast<std::uint16_t>(special),
-                    code(special), unknown_};
+                    code(special), unknown_, may_saturate};
 }
 
 void Codebook::encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,

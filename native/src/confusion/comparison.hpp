@@ -42,6 +42,8 @@ struct Comparison {
   std::uint16_t special;
   LabelCode special_code;
   LabelCode unknown;
+  /// All labels at or beyond the ends of int16 are unknown, so they may be clamped unchecked.
+  bool may_saturate;
 
   /// The code of element `i`. It is right only if `check` passes afterwards.
   template <class T>

@@ -34,6 +34,12 @@ class BlockReader {
   DType dtype() const { return dtype_; }
   std::size_t width() const { return width_; }
 
+  /// How many elements lie between the start of a cache line and element `index`, if all are
+  /// packed.
+  std::size_t misalignment(std::size_t index) const {
+    return (reinterpret_cast<std::uintptr_t>(data_) + index * width_) % 64 / width_;
+  }
+
   /// Elements [begin, begin + count) in row-major order, packed: in place if they lie that way,
   /// else in a buffer that lasts until the next call. `count` must not be 0.
   const std::byte* read(std::size_t begin, std::size_t count);

@@ -147,6 +147,9 @@ std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::
   std::uint16_t* next = starts;
   *next++ = 0;
   for (std::size_t group = 0; group < groups; ++group) {
+    // Memory would be idle meanwhile.
+    prefetch_ahead(truth + count * sizeof(TrueBits) + group * 64, 64);
+    prefetch_ahead(prediction + count * sizeof(PredictedBits) + group * 64, 64);
     std::uint64_t ends = masks[group];
     std::uint16_t* out = next;
     next += std::popcount(ends);

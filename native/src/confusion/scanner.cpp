@@ -28,7 +28,9 @@ PairScanner::PairScanner(const ArrayView& truth, const ArrayView& prediction,
 RawBlock PairScanner::read(std::size_t begin, std::size_t available) {
   // Wide labels come in shorter blocks, to be still in cache when their runs are known.
   const bool narrow = truth_.width() + prediction_.width() <= 4;
-  const std::size_t count = std::min(available, narrow ? kRunBlock : kRunBlock / 4);
+  const std::size_t longest = narrow ? kRunBlock : kRunBlock / 4;
+  // Ending on a cache line aligns the blocks that follow.
+  const std::size_t count = std::min(available, longest - truth_.misalignment(begin));
   return {{truth_.read(begin, count), truth_.dtype(), truth_.width()},
           {prediction_.read(begin, count), prediction_.dtype(), prediction_.width()},
           count};

@@ -7,6 +7,10 @@
 
 #include "support/simd.hpp"
 
+#if HORNBEAM_X86
+#include <immintrin.h>
+#endif
+
 namespace hornbeam {
 namespace {
 
@@ -26,8 +30,41 @@ struct FusedLoop {
   std::uint32_t* counts;
 };
 
+/// Hands a group of labels to the comparisons as it lies in memory.
 template <class T>
+struct InPlace {
+  using Source = T;
+  using Label = T;
+  const std::byte* operator()(const std::byte* group) const { return group; }
+};
+
+#if HORNBEAM_X86
+/// Clamps a group of int64 labels to int16, in half the instructions that a check would take.
+/// Packing the halves of a label to 16 bits each, and then those 32 bits to 16, is exact. It also
+/// shuffles the group, which does no harm as both sides are shuffled alike.
+struct Saturated {
+  using Source = std::int64_t;
+  using Label = std::int16_t;
+  alignas(32) std::array<std::byte, kGroup * sizeof(Label)> labels;
+
+  HORNBEAM_AVX2 static __m256i pack_halves(const std::byte* eight) {
+    return _mm256_packs_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(eight)),
+                              _mm256_loadu_si256(reinterpret_cast<const __m256i*>(eight + 32)));
+  }
+
+  HORNBEAM_AVX2 const std::byte* operator()(const std::byte* group) {
+    for (std::size_t i = 0; i < labels.size(); i += 32, group += 128) {
+      const __m256i packed = _mm256_packs_epi32(pack_halves(group), pack_halves(group + 64));
+      _mm256_store_si256(reinterpret_cast<__m256i*>(&labels[i]), packed);
+    }
+    return labels.data();
+  }
+};
+#endif
+
+template <class Loader>
 std::size_t count_groups(FusedLoop loop, RawBlock block) {
+  constexpr std::size_t kGroupBytes = kGroup * sizeof(typename Loader::Source);
   std::array<std::uint16_t, kGroup> lane;
   for (std::size_t i = 0; i < kGroup; ++i) lane[i] = i & (loop.lanes - 1);
   alignas(64) std::array<std::array<std::uint16_t, kGroup>, 2> cells;
@@ -39,11 +76,14 @@ std::size_t count_groups(FusedLoop loop, RawBlock block) {
   // Each group is counted one turn late, when its cells have long been stored.
   std::size_t group = 0;
   for (; group < block.size / kGroup; ++group) {
-    const std::byte* const truth = block.truth.data + group * kGroup * sizeof(T);
-    const std::byte* const prediction = block.prediction.data + group * kGroup * sizeof(T);
-    prefetch_ahead(truth, kGroup * sizeof(T));
-    prefetch_ahead(prediction, kGroup * sizeof(T));
-    ShortCheck<T> check;
+    const std::size_t offset = group * kGroupBytes;
+    prefetch_ahead(block.truth.data + offset, kGroupBytes);
+    prefetch_ahead(block.prediction.data + offset, kGroupBytes);
+    Loader load_truth;
+    Loader load_prediction;
+    const std::byte* const truth = load_truth(block.truth.data + offset);
+    const std::byte* const prediction = load_prediction(block.prediction.data + offset);
+    ShortCheck<typename Loader::Label> check;
     for (std::size_t i = 0; i < kGroup; ++i) {
       cells[group % 2][i] = loop.truth.code(truth, i, check) * loop.row +
                             loop.prediction.code(prediction, i, check) * loop.lanes + lane[i];
@@ -98,7 +138,13 @@ std::size_t PairTally::add_fused(const RawBlock& block, const Codebooks& codeboo
     make_room(block.size);
     const FusedLoop loop{*truth, *prediction, static_cast<std::uint16_t>(n_codes_ * lanes_),
                          static_cast<std::uint16_t>(lanes_), counts_.data()};
-    vectorised(cpu_, [&] { counted = count_groups<T>(loop, block); });
+#if HORNBEAM_X86
+    if (std::is_same_v<T, std::int64_t> && cpu_ != CpuPath::portable && truth->may_saturate &&
+        prediction->may_saturate) {
+      return compiled_for_avx2([&] { counted = count_groups<Saturated>(loop, block); });
+    }
+#endif
+    vectorised(cpu_, [&] { counted = count_groups<InPlace<T>>(loop, block); });
   });
   return counted;
 }
