@@ -52,7 +52,7 @@ def test_every_table_size(cpu_path, n, size):
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8"])
 def test_one_odd_element_at_each_edge_of_a_block(cpu_path, dtype):
-    edges = [edge + step for edge in (1, 32, 64, 512, 4032, 4096, 8192) for step in (-1, 0, 1)]
+    edges = [edge + step for edge in (1, 32, 64, 512, 4032, 4096, 16384) for step in (-1, 0, 1)]
     for size in edges[1:]:
         for position in [*(edge for edge in edges if edge < size), size - 1]:
             true, pred = np.zeros((2, size), dtype)
@@ -100,27 +100,27 @@ def test_broadcast_views():
 
 @pytest.mark.parametrize("dtype", DTYPES[1:])
 @pytest.mark.parametrize("ignore", [None, [5, 6]])
-@pytest.mark.parametrize("size", [10, 20_000])
-def test_no_hostile_label_is_taken_for_a_class(cpu_path, dtype, ignore, size):
+@pytest.mark.parametrize(("size", "run"), [(10, 1), (20_000, 1), (20_000, 100)])
+def test_no_hostile_label_is_taken_for_a_class(cpu_path, dtype, ignore, size, run):
     if dtype[0] == "f":
         hostile = [np.nan, np.inf, -np.inf, 0.5, -0.5, 2.5, 3, -1, 2.0**32, 2.0**63, -1e30]
     else:
         limits = np.iinfo(dtype)
-        wraps = [2**bits + 1 for bits in (7, 8, 15, 16, 31, 32, 63)]
+        wraps = [sign * 2**bits + 1 for bits in (7, 8, 15, 16, 31, 32, 48, 63) for sign in (1, -1)]
         hostile = [
             v for v in (3, -1, limits.min, limits.max, *wraps) if limits.min <= v <= limits.max
         ]
     cm = hb.ConfusionMatrix(3, ignore=ignore)
-    good = np.ones(size, dtype)
+    good = (np.arange(size) // run % 2).astype(dtype)
     for value in filter(None, hostile):
         bad = good.copy()
-        bad[-2] = value
-        with pytest.raises(ValueError, match=f"truth holds .* at position {size - 2},"):
+        bad[size // 2] = value
+        with pytest.raises(ValueError, match=f"truth holds .* at position {size // 2},"):
             cm.update(bad, good)
-        with pytest.raises(ValueError, match=f"prediction holds .* at position {size - 2},"):
+        with pytest.raises(ValueError, match=f"prediction holds .* at position {size // 2},"):
             cm.update(good, bad)
         if value not in (0.5, 2.5):
-            assert hb.fast_hist(bad, good, 3).tolist() == [[0, 0, 0], [0, size - 1, 0], [0, 0, 0]]
+            assert hb.fast_hist(bad, good, 3).sum() == size - 1
     assert cm.total == 0
 
 
@@ -132,6 +132,22 @@ def test_no_hostile_label_is_taken_for_a_class(cpu_path, dtype, ignore, size):
 def test_ignore_matches_by_value_not_by_bits(label, dtype, ignore, others):
     with pytest.raises(ValueError, match=f"truth holds {label} "):
         hb.ConfusionMatrix(2, ignore=[ignore, *others]).update(np.array([label], dtype), [0])
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:])
+def test_ignore_at_the_edges_of_16_bits_among_shuffled_labels(cpu_path, dtype):
+    edges = [-32769, -32768, -32767, -1, 127, 255, 32766, 32767, 32768, 65535, 65536, 2**32 - 1]
+    edges = [edge for edge in edges if np.array(edge).astype(dtype).item() == edge]
+    true, pred = np.random.default_rng(0).integers(0, 3, (2, 2000)).astype(dtype)
+    for ignore in edges:
+        for label in edges:
+            true[777] = label
+            if label == ignore:
+                matrix = hb.confusion_matrix(true, pred, 3, ignore=ignore)
+                assert_array_equal(matrix, naive(true, pred, 3, [true[777]]))
+            else:
+                with pytest.raises(ValueError, match="at position 777"):
+                    hb.confusion_matrix(true, pred, 3, ignore=ignore)
 
 
 def test_a_negative_byte_is_not_a_high_class():

@@ -47,12 +47,12 @@ def _convert(values: Any, name: str) -> Array:
                 "and list that value in ignore"
             )
         return np.asarray(values)
-    if hasattr(values, "__dlpack__"):
+    # Arrow offers DLPack even for text and nulls, which only __array__ can give.
+    if hasattr(values, "__dlpack__") and not hasattr(values, "__arrow_c_array__"):
         try:
             return np.from_dlpack(values)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
-            # Arrow offers DLPack even for text and nulls, which only __array__ can give.
-            if not hasattr(values, "__array__"):
+            if not hasattr(values, "__array__"):  # which may yet work, or say how to mend it
                 raise TypeError(f"{name} is not a readable tensor on the CPU: {error}") from error
     try:
         array = np.asarray(values)

@@ -88,6 +88,8 @@ class Classes:
                 raise ValueError(f"there are {self.count} classes but {len(values)} {setting}")
         if given is not None and len(set(given)) < self.count:
             raise ValueError(f"labels holds {Counter(given).most_common(1)[0][0]!r} twice")
+        if any(map(is_missing, given or ())):
+            raise ValueError("labels holds a missing value; give it a label of its own")
 
         self.labels: Sequence[Any] = range(self.count) if given is None else given
         self.ignore = listed(ignore)
@@ -236,7 +238,8 @@ class Classes:
 
 def is_missing(label: Any) -> bool:
     """None, NaN, NaT or pandas' NA, which is not even unequal to itself."""
-    return label is None or (label == label) is not True
+    same = label == label
+    return label is None or not (same is True or same is np.True_)
 
 
 def _look_up(labels: Array, codes: dict[Any, int]) -> Array:

@@ -79,7 +79,7 @@ def _candidate_labels(true: Array, pred: Array, remap: dict[Any, Any]) -> list[A
             "most a confusion matrix takes; are these ids or measurements, not classes?"
         )
     try:
-        return sorted(found) or [0]
+        return sorted(found) or [0 if true.size else ""]  # a matrix needs a class; it goes unseen
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in found}))
         raise TypeError(f"the labels mix {kinds}; give both sides one type") from None

@@ -124,7 +124,8 @@ class ConfusionMatrix:
             total = self._totals[-1].item() + theirs[-1].item()
             if total >= (2**63 if isinstance(total, int) else math.inf):
                 raise ValueError("the total is too large for a 64-bit count")
-            self._totals = self._totals + theirs
+            self._totals = self._totals.astype(np.result_type(self._totals, theirs), copy=False)
+            self._totals += theirs
         return self
 
     def __add__(self, other: "ConfusionMatrix") -> Self:

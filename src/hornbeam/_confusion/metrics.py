@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -33,32 +32,37 @@ class Outcomes:
     """What the metrics need of a matrix: a few numbers for each class."""
 
     tp: Array
-    support: Array  # true elements, those with a void prediction included
-    predicted: Array
+    fp: Array
+    fn: Array  # void predictions included
     void: Array
     scored: Array  # False for an ignored class
 
     @classmethod
     def of(cls, matrix: Array, void: Array, scored: Array) -> "Outcomes":
-        support = matrix.sum(axis=1) + void
-        return cls(matrix.diagonal().copy(), support, matrix.sum(axis=0), void.copy(), scored)
-
-    @cached_property
-    def counted(self) -> Any:
-        return self.support.sum().item()
-
-    @property
-    def fp(self) -> Array:
-        return np.asarray(self.predicted - self.tp)
+        tp = matrix.diagonal().copy()
+        if matrix.dtype.kind == "f":  # subtracting a heavy diagonal would round light mistakes away
+            wrong = ~np.eye(len(matrix), dtype=bool)
+            fp, fn = (matrix.sum(axis, where=wrong) for axis in (0, 1))
+        else:
+            fp, fn = (matrix.sum(axis) - tp for axis in (0, 1))
+        return cls(tp, fp, fn + void, void.copy(), scored)
 
     @property
-    def fn(self) -> Array:
-        return np.asarray(self.support - self.tp)
+    def support(self) -> Array:
+        return np.asarray(self.tp + self.fn)
+
+    @property
+    def predicted(self) -> Array:
+        return np.asarray(self.tp + self.fp)
 
     @property
     def tn(self) -> Array:
         # Sums of float weights may round to just below zero.
-        return np.asarray(np.maximum(self.counted - self.support - self.fp, 0))
+        return np.asarray(np.maximum(_others(self.support) - self.fp, 0))
+
+    @property
+    def counted(self) -> Any:
+        return self.support.sum().item()
 
     @property
     def accuracy(self) -> float:
@@ -86,30 +90,25 @@ class Outcomes:
 
     @property
     def kappa(self) -> float:
-        total, true, predicted, excess = self._agreement()
-        room = total * total - _dot(true, predicted)
-        return excess / room if room > 0 else math.nan
+        room = self._dot(self.support, _others(self.predicted) + self.void.sum())
+        return self._beyond_chance() / room if room > 0 else math.nan
 
     @property
     def mcc(self) -> float:
-        total, true, predicted, excess = self._agreement()
-        true_spread = total * total - _dot(true, true)
-        predicted_spread = sum(predicted) ** 2 - _dot(predicted, predicted)
-        if true_spread <= 0 or predicted_spread <= 0:
-            return math.nan
-        return math.copysign(math.sqrt(excess * excess / (true_spread * predicted_spread)), excess)
+        predicted = np.append(self.predicted, self.void.sum())  # void is one more predicted class
+        spread = math.prod(self._dot(side, _others(side)) for side in (self.support, predicted))
+        excess = self._beyond_chance()
+        return math.copysign(math.sqrt(excess**2 / spread), excess) if spread > 0 else math.nan
 
-    def _agreement(self) -> tuple[float, list[float], list[float], float]:
-        """The total, both margins, and total² times the agreement beyond chance.
+    def _beyond_chance(self) -> float:
+        """The observed less the expected agreement, times the square of the total."""
+        return self._dot(self.tp, self.tn) - self._dot(self.fp, self.fn)
 
-        Void is one more predicted class. Counts become Python integers, so their products are exact
-        at any size; float weights become shares, so theirs stay in range.
-        """
-        columns = (np.append(self.support, 0), np.append(self.predicted, self.void.sum()), self.tp)
-        scale = self.counted if isinstance(self.counted, float) else 0
-        true, predicted, right = ((c / scale if scale else c).tolist() for c in columns)
-        total = sum(true)
-        return total, true, predicted, total * sum(right) - _dot(true, predicted)
+    def _dot(self, left: Array, right: Array) -> float:
+        """Exact at any size for counts. Float weights become shares, to keep products in range."""
+        if left.dtype.kind == "f" and (total := self.counted) > 0:
+            left, right = left / total, right / total
+        return sum(a * b for a, b in zip(left.tolist(), right.tolist(), strict=True))
 
     def _fraction(self, metric: Metric) -> tuple[Floats, Floats]:
         require_choice("metric", metric, Metric)
@@ -125,5 +124,8 @@ class Outcomes:
         return part, part + rest
 
 
-def _dot(left: list[float], right: list[float]) -> float:
-    return sum(a * b for a, b in zip(left, right, strict=True))
+def _others(values: Array) -> Array:
+    """For each value, the sum of all the others. Nothing is subtracted, so nothing cancels."""
+    before = np.cumsum(np.append(0, values[:-1]))
+    after = np.cumsum(np.append(0, values[:0:-1]))[::-1]
+    return np.asarray(before + after)

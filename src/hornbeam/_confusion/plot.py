@@ -109,7 +109,7 @@ def _write_cells(
             lines.append(_percent(shares[row, column]))
         texts[row, column] = lines
     longest = max((len(line) for lines in texts.values() for line in lines), default=1)
-    size = min(_LARGEST_FONT, cell / (0.7 * longest))
+    size = min(_LARGEST_FONT, cell / (0.8 * longest))
     if size < _SMALLEST_FONT:
         return
     colours = image.to_rgba(counts if shares is None else shares)

@@ -1,0 +1,98 @@
+// The confusion matrix as a C++ program uses it. Exits with the number of failed checks.
+#include <array>
+#include <cstdint>
+#include <iostream>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "hornbeam/confusion.hpp"
+#include "hornbeam/errors.hpp"
+
+namespace {
+
+using hornbeam::ArrayView;
+using hornbeam::ConfusionMatrix;
+
+struct Checks {
+  int failures = 0;
+
+  void that(bool holds, std::string_view what) {
+    if (holds) return;
+    std::cerr << "failed: " << what << '\n';
+    ++failures;
+  }
+
+  template <class Error = std::invalid_argument, class Call>
+  void refuses(std::string_view words, const Call& call) {
+    try {
+      call();
+      that(false, words);
+    } catch (const Error& error) {
+      that(std::string_view(error.what()).find(words) != std::string_view::npos, error.what());
+    }
+  }
+};
+
+void counting(Checks& check) {
+  const std::vector<std::uint8_t> truth{0, 1, 255, 2, 2, 7};
+  const std::array prediction{0, 2, -9, 2, 255, 1};
+  ConfusionMatrix matrix(3, {.remap = {{7, 1}}, .ignore = {255}, .void_is_miss = true});
+  matrix.update(truth, prediction);
+  check.that(matrix.at(1, 2) == 1 && matrix.at(2, 1) == 0, "rows are truth");
+  check.that(matrix.at(1, 1) == 1 && matrix.voids()[2] == 1, "remap and void");
+  check.that(matrix.counted() == 5 && matrix.ignored() == 1, "every element is accounted for");
+
+  matrix += matrix;
+  check.that(matrix.cells()[5] == 2 && matrix.total() == 12, "merging");
+  check.refuses("same classes", [&] { matrix += ConfusionMatrix(3); });
+  check.refuses<std::out_of_range>("no cell (3, 0)", [&] { matrix.at(3, 0); });
+  check.refuses("-9 at position 2", [&] { matrix.update(prediction, prediction); });
+  check.that(matrix.total() == 12, "a failed update counts nothing");
+  matrix.reset();
+  check.that(matrix.total() == 0 && matrix.at(1, 2) == 0, "reset");
+}
+
+void views_and_weights(Checks& check) {
+  const std::vector<std::int16_t> image{10, 20, 20, 10, 20, 20};
+  const ArrayView whole(image.data(), {2, 3});
+  const ArrayView mirrored(&image[2], {2, 3}, {6, -2});
+  const std::vector weights(6, 0.25);
+  const ArrayView weighting(weights.data(), {2, 3});
+  hornbeam::WeightedConfusionMatrix matrix(2, {.labels = {10, 20}});
+  matrix.update(whole, mirrored, weighting);
+  matrix.update(whole, mirrored, {.threads = 1});
+  check.that(matrix.at(0, 1) == 2.5 && matrix.total() == 7.5, "strides and weights");
+
+  check.refuses("integer weights", [&] { ConfusionMatrix(30).update(whole, whole, weighting); });
+  check.refuses("2 axes but 1 strides", [&] { matrix.update(whole, {image.data(), {2, 3}, {2}}); });
+  check.refuses("no data", [&] { matrix.update(whole, {nullptr, whole.dtype, {2, 3}}); });
+}
+
+void settings(Checks& check) {
+  check.refuses("got 0", [] { ConfusionMatrix(0).reset(); });
+  check.refuses("got 16385", [] { ConfusionMatrix(16385).reset(); });
+  check.refuses("4 twice", [] { ConfusionMatrix(2, {.labels = {4, 4}}).reset(); });
+  check.refuses("sends 1 to 5", [] { ConfusionMatrix(2, {.remap = {{1, 5}}}).reset(); });
+}
+
+void interruption(Checks& check) {
+  const bool label = true;
+  const ArrayView endless(&label, {std::size_t{1} << 50}, {0});
+  ConfusionMatrix matrix(2);
+  check.refuses<hornbeam::Cancelled>("interrupted", [&] {
+    matrix.update(endless, endless, {.threads = 3, .interrupted = [] { return true; }});
+  });
+  check.that(matrix.total() == 0, "an interrupted update counts nothing");
+}
+
+}  // namespace
+
+int main() try {
+  Checks check;
+  for (const auto test : {counting, views_and_weights, settings, interruption}) test(check);
+  return check.failures;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
