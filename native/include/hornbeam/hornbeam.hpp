@@ -1,0 +1,8 @@
+// The whole public API.
+#pragma once
+
+#include "hornbeam/confusion.hpp"
+#include "hornbeam/errors.hpp"
+#include "hornbeam/learners.hpp"
+#include "hornbeam/model.hpp"
+#include "hornbeam/scorer.hpp"

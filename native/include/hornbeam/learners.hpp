@@ -1,0 +1,135 @@
+// Training. The same data and settings give the same model, byte for byte, on any thread count
+// and CPU. docs/methods.md has the formulas.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hornbeam/execution.hpp"
+#include "hornbeam/model.hpp"
+#include "hornbeam/table.hpp"
+
+namespace hornbeam {
+
+struct Dataset {
+  Table features;
+  /// Class labels (by value, or through a dictionary) or regression values. None may be missing.
+  Column target;
+  /// Frequencies, one a row; empty means 1. A row of weight 0 is left out altogether.
+  std::span<const double> weights = {};
+  /// If not empty, only these rows are used. One listed twice counts twice.
+  std::span<const std::size_t> rows = {};
+  /// If not empty, only these columns may be split on. The rest stay in the schema.
+  std::span<const std::size_t> columns = {};
+  /// Stored as Schema::label_type.
+  std::string label_type = {};
+};
+
+/// The classes a learner will find, in the order that per-class settings must follow.
+std::vector<Value> classes_of(const Dataset& data);
+
+/// Where a learner sends word while it runs. Both are optional.
+struct Observer {
+  /// Advice about the data or the result. Called on the calling thread.
+  std::function<void(const std::string&)> warn = {};
+  /// Trees finished and trees planned. Called on any thread, but never on two at once.
+  std::function<void(std::size_t, std::size_t)> progress = {};
+};
+
+enum class CriterionKind : std::uint8_t {
+  gini,
+  entropy,
+  twoing,
+  ordered_twoing,  ///< in the order of an `ordered` target's dictionary, else of the classes
+  squared_error,
+  absolute_error,
+};
+
+enum class CartMissing : std::uint8_t { surrogate, learned };
+enum class PruneRule : std::uint8_t { none, one_se, min };
+enum class PruneOn : std::uint8_t { error, brier };
+
+struct Fold {
+  std::vector<std::size_t> train;
+  std::vector<std::size_t> test;
+};
+
+/// How held-out error is measured. The first that is given of validation, folds, fold_of_row and
+/// n_folds is used.
+struct HoldOut {
+  const Dataset* validation = nullptr;
+  std::vector<Fold> folds = {};
+  std::span<const std::int64_t> fold_of_row = {};
+  /// Shuffled; stratified for classes. With fewer rows or groups than this, one fold for each.
+  std::int64_t n_folds = 10;
+  /// With n_folds: an id for each row. Rows with one id stay in one fold.
+  std::span<const std::int64_t> groups = {};
+  std::uint64_t random_state = 0;
+};
+
+struct CartSettings {
+  /// Also decides between classification and regression.
+  CriterionKind criterion = CriterionKind::gini;
+  std::optional<std::int64_t> max_depth = {};
+  std::int64_t min_samples_split = 2;
+  std::int64_t min_samples_leaf = 1;
+  std::optional<std::int64_t> max_leaf_nodes = {};
+  double min_impurity_decrease = 0;
+  double regression_accuracy = 0;
+  std::int64_t max_categories = 12;
+  std::int64_t min_samples_level = 1;
+  CartMissing missing = CartMissing::surrogate;
+  std::int64_t max_surrogates = 5;
+  bool linear_splits = false;
+
+  std::vector<double> priors = {};        ///< each class's total mass, in any unit
+  std::vector<double> class_weight = {};  ///< a multiplier for each class's rows
+  bool balance_classes = false;           ///< class weights that make the classes equally heavy
+  std::vector<double> costs = {};         ///< costs[true * classes + predicted]
+
+  PruneRule prune = PruneRule::one_se;
+  PruneOn prune_on = PruneOn::error;
+  HoldOut cv = {};
+  std::optional<double> cp = {};  ///< prune here, without holding rows out
+  bool truncate = true;
+};
+
+enum class C45Missing : std::uint8_t { fractional, most_common, drop };
+enum class Thresholds : std::uint8_t { midpoint, observed };
+
+struct C45Settings {
+  double confidence = 0.25;
+  double min_cases = 2;
+  bool prune = true;
+  bool subtree_raising = true;
+  C45Missing missing = C45Missing::fractional;
+  Thresholds thresholds = Thresholds::midpoint;
+};
+
+struct C50Settings {
+  std::int64_t trials = 10;
+  double confidence = 0.25;
+  double min_cases = 2;
+  bool group_levels = true;
+  bool early_stopping = true;
+  std::vector<double> costs = {};  ///< costs[true * classes + predicted]
+};
+
+Model train_cart(const Dataset& data, const CartSettings& settings = {}, const Execution& run = {},
+                 const Observer& observer = {});
+
+/// Every column is taken as levels, so a numeric one must hold whole numbers.
+Model train_id3(const Dataset& data, const Execution& run = {}, const Observer& observer = {});
+
+Model train_c45(const Dataset& data, const C45Settings& settings = {}, const Execution& run = {},
+                const Observer& observer = {});
+
+Model train_c50(const Dataset& data, const C50Settings& settings = {}, const Execution& run = {},
+                const Observer& observer = {});
+
+}  // namespace hornbeam

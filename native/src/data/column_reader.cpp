@@ -1,0 +1,163 @@
+#include "data/column_reader.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+
+#include "hornbeam/errors.hpp"
+#include "support/message.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// Kinds with one description can stand in for each other.
+std::string_view describe(FeatureKind kind) {
+  switch (kind) {
+    case FeatureKind::date:
+    case FeatureKind::datetime:
+      return "dates or times with no time zone";
+    case FeatureKind::instant:
+      return "times with a time zone";
+    case FeatureKind::duration:
+      return "durations";
+    default:
+      return "numbers or text";
+  }
+}
+
+/// A column with nothing in it has no type worth checking: readers guess one at random.
+std::optional<std::size_t> first_present(const Column& column) {
+  for (std::size_t row = 0; row < column.values.size; ++row) {
+    if (!is_missing(column, row)) return row;
+  }
+  return std::nullopt;
+}
+
+template <class Real, class Convert>
+void convert_elements(const VectorView& values, std::size_t first, std::span<Real> out,
+                      const Convert& convert) {
+  visit_dtype(values.dtype, [&]<class T>(T) {
+    const VectorView view = values;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      out[i] = static_cast<Real>(convert(load<T>(view.at(first + i))));
+    }
+  });
+}
+
+}  // namespace
+
+void check_length(const Column& column, const std::string& name, std::size_t rows) {
+  if (column.values.size != rows) {
+    refuse("column '", name, "' has ", column.values.size, " rows, but the table has ", rows);
+  }
+  if (column.missing.size != 0 && column.missing.size != rows) {
+    refuse("the missing mask of column '", name, "' has ", column.missing.size, " rows, not ", rows);
+  }
+}
+
+ColumnReader::ColumnReader(const Column& column, const Feature& feature, const LevelIndex& levels)
+    : column_(&column), feature_(&feature), levels_(&levels) {
+  // A caller who gives codes has encoded the whole row, times included.
+  const bool encoded = column.levels_as == LevelsAs::codes && !column.dictionary;
+  if (!encoded && describe(column.kind) != describe(feature.kind) && first_present(column)) {
+    refuse<TypeMismatch>("column '", feature.name, "' holds ", describe(column.kind),
+                         ", but the model was fitted on ", describe(feature.kind));
+  }
+  if (column.dictionary) {
+    translate_dictionary();
+  } else {
+    check_number_column();
+  }
+  plain_ = !column.dictionary && !has_levels(feature.kind) && column.missing.size == 0;
+}
+
+void ColumnReader::translate_dictionary() {
+  const bool wants_levels = has_levels(feature_->kind);
+  const bool takes_text = wants_levels && (levels_->has_text() || levels_->size() == 0);
+  const bool takes_numbers = !levels_->has_text() || levels_->has_numbers();
+  by_position_.reserve(column_->dictionary->size() + 1);
+  by_position_.push_back(kNaN);
+  for (const Value& entry : *column_->dictionary) {
+    if (!(is_text(entry) ? takes_text : takes_numbers) && first_present(*column_)) {
+      refuse<TypeMismatch>("column '", feature_->name, "' holds ",
+                           is_text(entry) ? "text" : "numbers", " such as ", to_string(entry),
+                           ", but the model was fitted on ", is_text(entry) ? "numbers" : "text");
+    }
+    by_position_.push_back(wants_levels ? levels_->find(entry) : to_number(entry));
+  }
+}
+
+void ColumnReader::check_number_column() const {
+  if (column_->levels_as == LevelsAs::codes || !levels_->has_text() || levels_->has_numbers()) return;
+  if (const auto row = first_present(*column_)) {
+    refuse<TypeMismatch>("column '", feature_->name, "' holds numbers such as ",
+                         number_at(column_->values, *row), ", but the model was fitted on text such as ",
+                         to_string(feature_->levels.front()), "; read the column as text");
+  }
+}
+
+bool ColumnReader::fits_float() const {
+  if (has_levels(feature_->kind)) return true;
+  const DType dtype = column_->values.dtype;
+  const bool narrow = visit_dtype(dtype, [](auto zero) { return sizeof zero <= 2; });
+  return !column_->dictionary && (narrow || dtype == DType::float32);
+}
+
+template <class Real>
+void ColumnReader::read(std::size_t first, std::span<Real> out) const {
+  const VectorView& values = column_->values;
+  if (column_->dictionary) {
+    const auto entries = static_cast<double>(column_->dictionary->size());
+    convert_elements(values, first, out, [&](auto element) {
+      const auto position = static_cast<double>(element);
+      if (position >= entries) {
+        refuse("column '", feature_->name, "' has position ", position, " in a dictionary of ", entries);
+      }
+      return by_position_[static_cast<std::int64_t>(position > -1 ? position + 1 : 0.0)];
+    });
+  } else if (!has_levels(feature_->kind)) {
+    convert_elements(values, first, out, [](auto number) { return number; });
+  } else if (column_->levels_as == LevelsAs::codes) {
+    convert_elements(values, first, out, [&](auto code) { return levels_->checked_code(code); });
+  } else {
+    convert_elements(values, first, out, [&](auto level) { return levels_->find_number(level); });
+  }
+  if (column_->missing.size == 0) return;
+  visit_dtype(column_->missing.dtype, [&]<class T>(T zero) {
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const bool masked = load<T>(column_->missing.at(first + i)) != zero;
+      out[i] = masked ? static_cast<Real>(kNaN) : out[i];
+    }
+  });
+}
+
+template void ColumnReader::read(std::size_t, std::span<float>) const;
+template void ColumnReader::read(std::size_t, std::span<double>) const;
+
+std::vector<ColumnReader> bind_columns(const Table& table, const Schema& schema,
+                                       std::span<const LevelIndex> levels,
+                                       std::span<const std::uint32_t> wanted) {
+  std::unordered_map<std::string_view, const Column*> by_name;
+  if (table.named) {
+    for (const Column& column : table.columns) {
+      if (!by_name.emplace(column.name, &column).second) {
+        refuse("two columns are named '", column.name, "'");
+      }
+    }
+  } else if (table.columns.size() != schema.features.size()) {
+    refuse("the table has ", table.columns.size(), " columns, but the model was fitted on ",
+           schema.features.size());
+  }
+  std::vector<ColumnReader> readers(schema.features.size());
+  for (const std::uint32_t j : wanted) {
+    const Feature& feature = schema.features[j];
+    const Column* column = table.named ? by_name[feature.name] : &table.columns[j];
+    if (column == nullptr) refuse("the model needs column '", feature.name, "', which is absent");
+    check_length(*column, feature.name, table.rows);
+    readers[j] = ColumnReader(*column, feature, levels[j]);
+  }
+  return readers;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,79 @@
+// Finding a level by its value.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <unordered_map>
+#include <vector>
+
+#include "hornbeam/schema.hpp"
+#include "support/numbers.hpp"
+
+namespace hornbeam {
+
+template <class T>
+Value to_value(T number) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return number;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<double>(number);
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    return number;
+  } else {
+    return static_cast<std::int64_t>(number);
+  }
+}
+
+inline bool is_text(const Value& value) { return std::holds_alternative<std::string>(value); }
+
+/// NaN for text.
+double to_number(const Value& value);
+
+/// The one form that all equal values share: whole numbers become integers.
+Value canonical(const Value& value);
+
+/// Numbers by value, then text by code point.
+bool comes_before(const Value& a, const Value& b);
+
+/// Codes come back as doubles, with NaN for an unknown level, because that is how trees read them.
+class LevelIndex {
+ public:
+  LevelIndex() = default;
+  explicit LevelIndex(std::span<const Value> levels);
+
+  /// Fewer than the levels given if two of them are equal.
+  std::size_t size() const { return codes_.size(); }
+  bool has_text() const { return has_text_; }
+  bool has_numbers() const { return has_numbers_; }
+
+  double find(const Value& level) const;
+
+  /// `code` if it is one, else NaN.
+  double checked_code(double code) const {
+    return code >= 0 && code < static_cast<double>(size()) && code == std::floor(code) ? code : kNaN;
+  }
+
+  template <class T>
+  double find_number(T number) const {
+    if (small_.empty()) return find(to_value(number));
+    // Branch-free, since missing values fall at random: anything odd reads the last slot, a NaN.
+    const double x = static_cast<double>(number);
+    const double offset = x - lowest_;
+    const auto last = static_cast<double>(small_.size() - 1);
+    const double below_last = offset < last ? offset : last;
+    const auto slot = static_cast<std::int32_t>(below_last > -1 ? below_last : -1.0);
+    const bool exact = (slot + lowest_ == x) & (slot >= 0);
+    return small_[exact ? slot : small_.size() - 1];
+  }
+
+ private:
+  std::unordered_map<Value, std::uint32_t> codes_;
+  std::vector<double> small_;  // by value - lowest_, if all levels are integers close together
+  double lowest_ = 0;
+  bool has_text_ = false;
+  bool has_numbers_ = false;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,89 @@
+// A dataset encoded once for training. It never changes, so folds and boosting rounds share it.
+//
+// It holds 4 bytes a cell: sorted entries for a column with an order, level codes for a
+// categorical one. The values themselves stay in the caller's memory and are read only at cuts.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/column_reader.hpp"
+#include "data/sample.hpp"
+#include "data/targets.hpp"
+#include "hornbeam/learners.hpp"
+#include "support/team.hpp"
+
+namespace hornbeam {
+
+enum class Task : std::uint8_t { classification, regression };
+
+/// A feature that may be split on.
+struct Predictor {
+  std::uint32_t feature = 0;
+  bool sorted = false;  ///< else categorical
+  std::uint32_t slot = 0;  ///< its place among the sorted, or among the categorical, predictors
+  bool has_missing = false;
+};
+
+class TrainingTable {
+ public:
+  /// `data` must outlive the table.
+  TrainingTable(const Dataset& data, Task task, Team& team);
+  TrainingTable(const TrainingTable&) = delete;
+  TrainingTable& operator=(const TrainingTable&) = delete;
+
+  /// How many threads a dataset of this size can keep busy while it grows `trees` trees.
+  static std::size_t useful_threads(const Dataset& data, std::size_t trees);
+
+  const Schema& schema() const { return schema_; }
+  const WeightedRows& used() const { return used_; }
+  std::size_t source_rows() const { return source_rows_; }
+  const Sample& root() const { return root_; }
+
+  std::span<const Predictor> predictors() const { return predictors_; }
+  const Predictor& predictor_of(std::uint32_t feature) const;
+  std::size_t sorted_count() const { return sorted_count_; }
+  std::span<const LevelIndex> level_indexes() const { return level_indexes_; }
+  std::size_t level_count(const Predictor& predictor) const { return schema_.features[predictor.feature].levels.size(); }
+  const ColumnReader& reader(std::uint32_t feature) const { return readers_[feature]; }
+  std::span<const ColumnReader> readers() const { return readers_; }
+
+  /// By row: the level's code + 1, or 0 if it is missing.
+  const std::uint32_t* codes(const Predictor& predictor) const { return codes_.data() + predictor.slot * source_rows_; }
+
+  /// A row as model/route.hpp reads rows.
+  auto row(std::uint32_t row) const {
+    return [this, row](std::uint32_t feature) { return readers_[feature].at(row); };
+  }
+
+  /// Class indices by row.
+  std::span<const std::uint32_t> labels() const { return labels_; }
+  /// Regression targets by row, divided by target_unit() so that their powers stay in range.
+  std::span<const double> values() const { return values_; }
+  double target_unit() const { return target_unit_; }
+
+ private:
+  void describe_features(const Dataset& data, Team& team);
+  void choose_predictors(const Dataset& data);
+  void order_by_class(const Column& target);
+  void order_by_value(const Column& target);
+  std::vector<std::uint8_t> read_cells(Team& team);
+  void sort_columns(const std::vector<std::uint8_t>& rounded, Team& team);
+
+  std::size_t source_rows_;
+  WeightedRows used_;
+  Schema schema_;
+  std::vector<LevelIndex> level_indexes_;
+  std::vector<ColumnReader> readers_;
+  std::vector<Predictor> predictors_;
+  std::size_t sorted_count_ = 0;
+  Buffer<std::uint32_t> codes_;
+  std::vector<std::uint32_t> labels_;
+  std::vector<double> values_;
+  double target_unit_ = 1;
+  SampleStore store_;
+  Sample root_;
+};
+
+}  // namespace hornbeam

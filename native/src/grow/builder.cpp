@@ -1,0 +1,155 @@
+#include "grow/builder.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+#include <utility>
+
+#include "grow/partition.hpp"
+#include "grow/router.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// Below this many cells, waking other threads costs more than a node's search.
+constexpr std::size_t kFewestSharedCells = 100'000;
+constexpr std::size_t kSubtreesPerThread = 8;
+
+struct Draft {
+  Node node;
+  Draft* children = nullptr;
+};
+
+struct Pending {
+  Draft* draft;
+  Sample sample;
+  std::size_t depth;
+};
+
+struct Worker {
+  Workspace work;
+  Router router;
+  Partition partition;
+  std::vector<std::uint32_t> splittable;
+};
+
+/// Owns the drafts. They are freed as a list, not as a tree, which could overflow the stack.
+using Families = std::vector<std::unique_ptr<Draft[]>>;
+
+template <class T>
+void append(std::vector<T>& to, std::vector<T>& from) {
+  std::ranges::move(from, std::back_inserter(to));
+}
+
+class Builder {
+ public:
+  Builder(const TrainingTable& table, const Splitter& splitter, Team& team)
+      : table_(table), splitter_(splitter), team_(team) {}
+
+  Tree grow(Sample sample) {
+    Draft root;
+    describe(sample, root.node);
+    const std::size_t fewest_shared_rows = std::max(kFewestSharedCells / table_.predictors().size(),
+                                                    sample.size / (kSubtreesPerThread * team_.size()));
+    std::vector<Pending> open;
+    if (splitter_.may_split(sample, root.node, 0)) open.push_back({&root, std::move(sample), 0});
+    std::vector<Pending> subtrees;
+    while (!open.empty()) {
+      std::vector<Pending> large;
+      for (Pending& next : std::exchange(open, {})) {
+        (team_.size() > 1 && next.sample.size >= fewest_shared_rows ? large : subtrees).push_back(std::move(next));
+      }
+      run(large, &helpers_, open);
+    }
+    std::ranges::sort(subtrees, std::greater(), [](const Pending& next) { return next.sample.size; });
+    run(subtrees, nullptr, open);
+    return number(root);
+  }
+
+ private:
+  void describe(const Sample& sample, Node& node) const {
+    node.n_samples = sample.size;
+    splitter_.describe(sample, node);
+  }
+
+  /// With helpers, splits each node once and adds its children to `open`. Without, finishes each
+  /// subtree, depth first.
+  void run(std::vector<Pending>& nodes, Pool<Scratch>* helpers, std::vector<Pending>& open) {
+    team_.for_each(nodes.size(), [&](std::size_t i) {
+      std::vector<Pending> stack;
+      stack.push_back(std::move(nodes[i]));
+      Families families;
+      workers_.lend([&](Worker& worker) {
+        worker.work.join(team_, helpers);
+        do {
+          const Pending next = std::move(stack.back());
+          stack.pop_back();
+          split(next, worker, stack, families);
+        } while (helpers == nullptr && !stack.empty());
+      });
+      const std::lock_guard lock(mutex_);
+      append(open, stack);
+      append(families_, families);
+    });
+  }
+
+  void split(const Pending& pending, Worker& worker, std::vector<Pending>& open, Families& families) const {
+    team_.check_interrupt();
+    const Sample& sample = pending.sample;
+    Node& node = pending.draft->node;
+    splitter_.choose(sample, node, worker.work);
+    if (node.is_leaf()) return;
+    node.tn = 0;
+    Router& router = worker.router;
+    router.follow_primary(table_, sample, node);
+    splitter_.back_up(sample, router.branches(), node, worker.work);
+    router.finish(table_, sample, splitter_.missing_rule(), node);
+
+    const auto parts = worker.partition.move_rows(sample, router.branches(), router.rows_of_branch(), router.shares());
+    Draft* children = pending.draft->children = families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
+    worker.splittable.clear();
+    for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
+      Node& child = children[branch].node;
+      describe(parts[branch], child);
+      child.share = router.shares()[branch];
+      if (parts[branch].size == 0) {
+        child.label = node.label;
+      } else if (splitter_.may_split(parts[branch], child, pending.depth + 1)) {
+        worker.splittable.push_back(branch);
+      }
+    }
+    if (worker.splittable.empty()) return;
+    worker.partition.move_orders(table_.sorted_count(), worker.work);
+    for (const std::uint32_t branch : worker.splittable) open.push_back({&children[branch], parts[branch], pending.depth + 1});
+  }
+
+  Tree number(Draft& root) {
+    workers_.clear();
+    std::vector<Draft*> queue = {&root};
+    for (std::size_t id = 0; id < queue.size(); ++id) {
+      Draft& draft = *queue[id];
+      if (!draft.node.is_leaf()) draft.node.first_child = queue.size();
+      for (std::uint32_t branch = 0; branch < draft.node.n_children; ++branch) queue.push_back(draft.children + branch);
+    }
+    Tree tree;
+    tree.nodes.reserve(queue.size());
+    for (Draft* draft : queue) tree.nodes.push_back(std::move(draft->node));
+    return tree;
+  }
+
+  const TrainingTable& table_;
+  const Splitter& splitter_;
+  Team& team_;
+  Pool<Worker> workers_;
+  Pool<Scratch> helpers_;
+  std::mutex mutex_;
+  Families families_;
+};
+
+}  // namespace
+
+Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter, Team& team) {
+  return Builder(table, splitter, team).grow(std::move(root));
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,123 @@
+#include "grow/objective.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "model/labelling.hpp"
+
+namespace hornbeam {
+namespace {
+
+double factor_of(const std::vector<double>& factors, std::size_t k) { return factors.empty() ? 1 : factors[k]; }
+
+/// A node's mass, and the sum of the squares of its classes' shares.
+std::pair<double, double> mass_and_purity(const Node& node, const std::vector<double>& factors) {
+  double mass = 0;
+  for (std::size_t k = 0; k < node.counts.size(); ++k) mass += node.counts[k] * factor_of(factors, k);
+  double purity = 0;
+  for (std::size_t k = 0; k < node.counts.size() && mass > 0; ++k) {
+    const double share = node.counts[k] * factor_of(factors, k) / mass;
+    purity += share * share;
+  }
+  return {mass, std::min(purity, 1.0)};
+}
+
+}  // namespace
+
+void ClassObjective::describe(const Sample& sample, Node& node) const {
+  node.counts.assign(table_.schema().classes.size(), 0);
+  for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
+    node.counts[run.label] = sample.weight_between(run.begin, run.end);
+  });
+  label(node);
+}
+
+void ClassObjective::label(Node& node) const {
+  node.weight = sum_of(node.counts);
+  std::vector<double> masses;
+  for (std::size_t k = 0; k < settings_.factors.size(); ++k) masses.push_back(node.counts[k] * settings_.factors[k]);
+  const Labelling best = cheapest_class(masses.empty() ? node.counts : masses, settings_.costs);
+  node.label = best.label;
+  node.risk = best.risk;
+  if (settings_.brier) {
+    const auto [mass, purity] = mass_and_purity(node, settings_.rules.factors);
+    node.risk = mass * (1 - purity);
+  }
+}
+
+bool ClassObjective::is_settled(const Sample& sample, const Node&) const {
+  return table_.labels()[sample.rows[0]] == table_.labels()[sample.rows[sample.size - 1]];
+}
+
+const ClassCriterion& ClassObjective::prepare(const Sample& sample, const Node& node, Workspace& work) const {
+  work.classes.prepare(sample, table_.labels(), node.weight, settings_.rules, work.team().cpu());
+  return work.classes;
+}
+
+double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {
+  const std::size_t actual = truth.labels[row];
+  if (settings_.brier) {
+    const double factor = factor_of(settings_.rules.factors, actual);
+    const auto [mass, purity] = mass_and_purity(node, settings_.rules.factors);
+    return factor * (1 + purity - (mass > 0 ? 2 * node.counts[actual] * factor / mass : 0));
+  }
+  const std::size_t answer = index(node.label);
+  const double cost = settings_.costs.empty() ? actual != answer : settings_.costs[actual * node.counts.size() + answer];
+  return factor_of(settings_.factors, actual) * cost;
+}
+
+void RegressionObjective::describe(const Sample& sample, Node& node) const {
+  node.weight = sample.weight_between(0, sample.size);
+  return absolute_ ? describe_by_median(sample, node) : describe_by_mean(sample, node);
+}
+
+void RegressionObjective::describe_by_mean(const Sample& sample, Node& node) const {
+  // Sums are taken about the median. It lies within one deviation of the mean, so neither a huge
+  // offset nor the subtraction below loses precision.
+  const double pivot = median(sample, node.weight).first;
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < sample.size; ++i) {
+    const double residual = at(sample, i) - pivot;
+    sum += sample.weight(i) * residual;
+    squares += sample.weight(i) * residual * residual;
+  }
+  node.value = pivot + sum / node.weight;
+  node.risk = std::max(squares - sum / node.weight * sum, 0.0);
+}
+
+void RegressionObjective::describe_by_median(const Sample& sample, Node& node) const {
+  const auto [low, high] = median(sample, node.weight);
+  node.value = std::midpoint(low, high);
+  node.risk = 0;
+  for (std::size_t i = 0; i < sample.size; ++i) node.risk += sample.weight(i) * std::abs(at(sample, i) - node.value);
+}
+
+std::pair<double, double> RegressionObjective::median(const Sample& sample, double weight) const {
+  if (!sample.weights) return {at(sample, (sample.size - 1) / 2), at(sample, sample.size / 2)};
+  std::size_t low = 0;
+  double reached = sample.weights[0];
+  while (reached < weight / 2 * (1 - kTie)) reached += sample.weights[++low];
+  const bool even = reached <= weight / 2 * (1 + kTie) && low + 1 < sample.size;
+  return {at(sample, low), at(sample, even ? low + 1 : low)};
+}
+
+bool RegressionObjective::is_settled(const Sample& sample, const Node& node) const {
+  return node.risk == 0 || std::max(node.value - at(sample, 0), at(sample, sample.size - 1) - node.value) <= accuracy_;
+}
+
+const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& node, Workspace& work) const {
+  if (absolute_) {
+    work.absolute_error.prepare(sample, values_, node);
+    return work.absolute_error;
+  }
+  work.squared_error.prepare(sample, values_, node, work.team().cpu());
+  return work.squared_error;
+}
+
+double RegressionObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {
+  const double residual = truth.values[row] - node.value;
+  return absolute_ ? std::abs(residual) : residual * residual;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,79 @@
+// What a tree is fitted to: how a node answers, what a wrong answer loses, and which criterion
+// ranks its splits.
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "split/workspace.hpp"
+
+namespace hornbeam {
+
+/// Held-out targets by row: labels for classes, values in the table's unit for regression.
+struct Truth {
+  std::span<const std::uint32_t> labels;
+  std::span<const double> values;
+};
+
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  /// As Splitter::describe.
+  virtual void describe(const Sample& sample, Node& node) const = 0;
+  /// Whether there is nothing left to tell apart.
+  virtual bool is_settled(const Sample& sample, const Node& node) const = 0;
+  virtual const Criterion& prepare(const Sample& sample, const Node& node, Workspace& work) const = 0;
+  /// What one unit of weight of this row loses if the node answers for it.
+  virtual double loss(const Node& node, const Truth& truth, std::uint32_t row) const = 0;
+};
+
+class ClassObjective final : public Objective {
+ public:
+  struct Settings {
+    ClassRules rules = {};             ///< its factors include what missing each class costs
+    std::vector<double> factors = {};  ///< priors and class weights alone; empty means 1
+    std::vector<double> costs = {};
+    bool brier = false;  ///< risk and loss are Brier scores, under the rules' factors
+  };
+
+  ClassObjective(const TrainingTable& table, Settings settings) : table_(table), settings_(std::move(settings)) {}
+
+  /// Sets the weight, label and risk from the counts.
+  void label(Node& node) const;
+
+  void describe(const Sample& sample, Node& node) const override;
+  bool is_settled(const Sample& sample, const Node& node) const override;
+  const ClassCriterion& prepare(const Sample& sample, const Node& node, Workspace& work) const override;
+  double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
+
+ private:
+  const TrainingTable& table_;
+  Settings settings_;
+};
+
+class RegressionObjective final : public Objective {
+ public:
+  /// `accuracy` is in the table's target unit.
+  RegressionObjective(const TrainingTable& table, bool absolute, double accuracy)
+      : values_(table.values()), absolute_(absolute), accuracy_(accuracy) {}
+
+  void describe(const Sample& sample, Node& node) const override;
+  bool is_settled(const Sample& sample, const Node& node) const override;
+  const Criterion& prepare(const Sample& sample, const Node& node, Workspace& work) const override;
+  double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
+
+ private:
+  double at(const Sample& sample, std::size_t position) const { return values_[sample.rows[position]]; }
+  /// The two ends of the weighted median.
+  std::pair<double, double> median(const Sample& sample, double weight) const;
+  void describe_by_mean(const Sample& sample, Node& node) const;
+  void describe_by_median(const Sample& sample, Node& node) const;
+
+  std::span<const double> values_;
+  bool absolute_;
+  double accuracy_;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,139 @@
+#include "grow/partition.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "grow/two_way.hpp"
+
+namespace hornbeam {
+
+void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch, std::span<const double> shares) {
+  divided_rows_ = parent_.size - std::reduce(rows_of_branch.begin(), rows_of_branch.end());
+  sharing_.clear();
+  starts_.assign(1, 0);
+  std::size_t total = 0;
+  for (std::uint32_t branch = 0; branch < rows_of_branch.size(); ++branch) {
+    total += rows_of_branch[branch];
+    if (divided_rows_ > 0 && shares[branch] > 0) {
+      sharing_.push_back(branch);
+      total += divided_rows_;
+    }
+    if (total > kMaxRows) throw std::bad_alloc();
+    starts_.push_back(total);
+  }
+  joined_ = parent_;
+  if (!parent_.store || divided_rows_ > 0) {
+    const auto store = std::make_shared<SampleStore>();
+    double* weights = parent_.weights || divided_rows_ > 0 ? store->weights.reserve(total) : nullptr;
+    joined_ = {total, store->rows.reserve(total), weights, nullptr, total, store};
+  }
+}
+
+std::span<const Sample> Partition::move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
+                                             std::span<const std::size_t> rows_of_branch, std::span<const double> shares) {
+  parent_ = parent;
+  branches_ = branches;
+  lay_out_children(rows_of_branch, shares);
+  const bool in_place = joined_.rows == parent.rows;
+  std::uint32_t* rows = in_place ? spare_rows_.reserve(parent.size) : joined_.rows;
+  double* weights = in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
+  destinations_.reserve(parent.size);
+  if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
+    move_two_ways(branches, rows, weights);
+  } else {
+    move_many_ways(branches, shares, rows, weights);
+  }
+  if (in_place) std::copy_n(rows, parent.size, parent.rows);
+  if (in_place && weights) std::copy_n(weights, parent.size, parent.weights);
+
+  children_.assign(rows_of_branch.size(), joined_);
+  for (std::size_t branch = 0; branch < children_.size(); ++branch) {
+    Sample& child = children_[branch];
+    child.size = starts_[branch + 1] - starts_[branch];
+    child.rows += starts_[branch];
+    if (child.weights) child.weights += starts_[branch];
+  }
+  return children_;
+}
+
+void Partition::move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights) {
+  Entry* destinations = destinations_.data();
+  const std::uint32_t* from = parent_.rows;
+  std::uint32_t left = 0;
+  std::uint32_t right = starts_[1];
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const std::uint32_t branch = branches[i];
+    const std::uint32_t to = left ^ ((left ^ right) & (0 - branch));
+    right += branch;
+    left += branch ^ 1;
+    destinations[i] = entry_for(to);
+    rows[to] = from[i];
+  }
+  for (std::size_t i = 0; weights && i < branches.size(); ++i) weights[position_of(destinations[i])] = parent_.weights[i];
+}
+
+void Partition::move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
+                               std::uint32_t* rows, double* weights) {
+  std::vector<std::uint32_t> next = starts_;
+  Entry* copies = copies_.reserve(divided_rows_ * sharing_.size());
+  std::uint32_t listed = 0;
+  const auto place = [&](std::size_t i, std::uint32_t branch, double share) {
+    const std::uint32_t to = next[branch]++;
+    rows[to] = parent_.rows[i];
+    if (weights) weights[to] = parent_.weight(i) * share;
+    return entry_for(to - starts_[branch]);
+  };
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    if (branches[i] != kNoBranch) {
+      destinations_[i] = place(i, branches[i], 1);
+      continue;
+    }
+    destinations_[i] = listed;
+    for (const std::uint32_t branch : sharing_) copies[listed++] = place(i, branch, shares[branch]);
+  }
+}
+
+void Partition::scatter_order(std::span<const Entry> order, Entry* out, Scratch& scratch) const {
+  scratch.ranking.assign(starts_.begin(), starts_.end());
+  std::uint32_t* next = scratch.ranking.data();
+  for (const Entry entry : order) {
+    const std::uint32_t position = position_of(entry);
+    if (const std::uint32_t branch = branches_[position]; branch != kNoBranch) {
+      out[next[branch]++] = destinations_[position] | (entry & kFlags);
+      continue;
+    }
+    const Entry* copy = copies_.data() + destinations_[position];
+    for (const std::uint32_t branch : sharing_) out[next[branch]++] = *copy++ | (entry & kFlags);
+  }
+}
+
+void Partition::move_orders(std::size_t columns, Workspace& work) {
+  const bool in_place = joined_.rows == parent_.rows;
+  if (!in_place) joined_.orders = joined_.store->orders.reserve(columns * joined_.size);
+  for (std::size_t branch = 0; branch < children_.size(); ++branch) children_[branch].orders = joined_.orders + starts_[branch];
+  const bool two_ways = children_.size() == 2 && divided_rows_ == 0;
+  const CpuPath cpu = work.team().cpu();
+  work.for_each(columns, parent_.size, [&](std::size_t slot, Scratch& scratch) {
+    const std::span<const Entry> order = parent_.order(slot);
+    Entry* out = joined_.orders + slot * joined_.order_stride;
+    Entry* spare = scratch.entries.reserve(parent_.size);
+    if (two_ways) return part_two_ways({order, destinations_.data(), starts_[1], out, spare}, cpu);
+    scatter_order(order, in_place ? spare : out, scratch);
+    if (in_place) std::copy_n(spare, order.size(), out);
+  });
+}
+
+Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep, Team& team) {
+  std::vector<std::uint32_t> branches(sample.size);
+  std::size_t rows_of_branch[2] = {};
+  for (std::size_t i = 0; i < sample.size; ++i) ++rows_of_branch[branches[i] = keep[i] ? 0 : 1];
+  Pool<Scratch> helpers;
+  Workspace work;
+  work.join(team, &helpers);
+  Partition partition;
+  const std::span<const Sample> parts = partition.move_rows(sample, branches, rows_of_branch, {});
+  partition.move_orders(table.sorted_count(), work);
+  return parts.front();
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,54 @@
+// How the rows of a node move to its children.
+//
+// Rows keep their order, so each child's columns stay sorted and nothing is sorted again. One
+// look-up gives an entry both its child and its position there:
+//
+//   position     0  1  2  3  4  5  6  7
+//   branch       0  1  1  0  1  0  0  1
+//   destination  0  4  5  1  6  2  3  7      4 rows go left, so 4 and up mean "right, less 4"
+//   an order     5  2  7  0  3  1  6  4  ->  left 2 0 1 3,  right 1 3 0 2
+//
+// Children take over their parent's memory, unless other trees share it or rows are divided.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "split/workspace.hpp"
+
+namespace hornbeam {
+
+class Partition {
+ public:
+  /// Moves rows and weights. `branches` is by position. A row with kNoBranch goes to every child,
+  /// its weight multiplied by that child's share. The parent's rows and weights are lost.
+  std::span<const Sample> move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
+                                    std::span<const std::size_t> rows_of_branch, std::span<const double> shares);
+
+  /// Moves the sorted columns. Only needed if some child will be split in turn.
+  void move_orders(std::size_t columns, Workspace& work);
+
+ private:
+  void lay_out_children(std::span<const std::size_t> rows_of_branch, std::span<const double> shares);
+  void move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights);
+  void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares, std::uint32_t* rows, double* weights);
+  void scatter_order(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
+
+  Sample parent_;
+  Sample joined_;  // the children, end to end
+  std::vector<Sample> children_;
+  std::vector<std::uint32_t> starts_;
+  std::vector<std::uint32_t> sharing_;  // the children that divided rows go to
+  std::size_t divided_rows_ = 0;
+  std::span<const std::uint32_t> branches_;
+  Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
+  Buffer<Entry> copies_;
+  Buffer<std::uint32_t> spare_rows_;
+  Buffer<double> spare_weights_;
+};
+
+/// The rows with keep[position] set, in memory of their own.
+Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep, Team& team);
+
+}  // namespace hornbeam

@@ -1,0 +1,42 @@
+// Deciding which branch each row of a node takes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "split/workspace.hpp"
+
+namespace hornbeam {
+
+class Router {
+ public:
+  /// Routes by the primary split alone.
+  void follow_primary(const TrainingTable& table, const Sample& sample, const Node& node);
+
+  /// Routes the rest by the surrogates. Then it settles the fallback, unless the node has one, and
+  /// the shares. Rows still left take the fallback, or keep kNoBranch if the rule divides them.
+  void finish(const TrainingTable& table, const Sample& sample, MissingRule rule, Node& node);
+
+  /// By position.
+  std::span<const std::uint32_t> branches() const { return {branches_.data(), size_}; }
+  std::span<const std::size_t> rows_of_branch() const { return rows_of_branch_; }
+  std::span<const double> shares() const { return shares_; }
+
+ private:
+  void follow_threshold(const SortedColumn& column, const Split& split);
+  void follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample, const Split& split);
+  void count_rows();
+
+  std::size_t size_ = 0;
+  Buffer<std::uint32_t> branches_;
+  std::vector<std::uint32_t> unrouted_;  // positions
+  std::vector<std::size_t> rows_of_branch_;
+  std::vector<double> shares_;
+  std::vector<std::uint32_t> branch_of_code_;  // all kNoBranch between calls
+};
+
+/// The branch with the most weight; the last on a tie.
+std::uint32_t heaviest_branch(std::span<const double> weights);
+
+}  // namespace hornbeam

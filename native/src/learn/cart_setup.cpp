@@ -1,0 +1,140 @@
+#include "learn/cart_setup.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "learn/checks.hpp"
+#include "model/labelling.hpp"
+#include "split/linear.hpp"
+#include "split/surrogate.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// 2^29 subsets take seconds at every node, and each level more doubles that.
+constexpr std::int64_t kMostCategories = 30;
+
+/// Scales factors so that the rows' mass equals their weight.
+void normalise(std::vector<double>& factors, const std::vector<double>& class_weights) {
+  double mass = 0;
+  for (std::size_t k = 0; k < factors.size(); ++k) mass += factors[k] * class_weights[k];
+  if (mass == 0) refuse("priors, class_weight and costs together leave no class with any weight");
+  for (double& factor : factors) factor *= sum_of(class_weights) / mass;
+}
+
+}  // namespace
+
+Task task_of(CriterionKind criterion) {
+  const bool regression = criterion == CriterionKind::squared_error || criterion == CriterionKind::absolute_error;
+  return regression ? Task::regression : Task::classification;
+}
+
+void check_settings(const CartSettings& settings) {
+  require_at_least("max_depth", settings.max_depth.value_or(0), 0);
+  require_at_least("min_samples_split", settings.min_samples_split, 2);
+  require_at_least("min_samples_leaf", settings.min_samples_leaf, 1);
+  require_at_least("max_leaf_nodes", settings.max_leaf_nodes.value_or(1), 1);
+  require_at_least("min_impurity_decrease", settings.min_impurity_decrease, 0);
+  require_at_least("regression_accuracy", settings.regression_accuracy, 0);
+  require_at_least("min_samples_level", settings.min_samples_level, 1);
+  require_at_least("max_surrogates", settings.max_surrogates, 0);
+  require_at_least("cp", settings.cp.value_or(0), 0);
+  require_at_least("cv", settings.cv.n_folds, 2);
+  if (settings.max_categories < 2 || settings.max_categories > kMostCategories) {
+    refuse("max_categories must be from 2 to ", kMostCategories, ", got ", settings.max_categories);
+  }
+  if (settings.balance_classes && !settings.class_weight.empty()) refuse("give class_weight or balance_classes, not both");
+  if (task_of(settings.criterion) == Task::classification) {
+    if (settings.regression_accuracy != 0) refuse("regression_accuracy is for regression, not for classes");
+  } else if (!settings.priors.empty() || !settings.class_weight.empty() || settings.balance_classes ||
+             !settings.costs.empty() || settings.prune_on == PruneOn::brier) {
+    refuse("priors, class_weight, costs and prune_on='brier' are for classes, not for regression");
+  }
+}
+
+ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
+                                        std::span<const std::uint32_t> labels, const WeightedRows& rows) {
+  check_per_class("priors", settings.priors, schema);
+  check_per_class("class_weight", settings.class_weight, schema);
+  check_costs(settings.costs, schema);
+  ClassObjective::Settings result{.rules = {settings.criterion}, .costs = settings.costs, .brier = settings.prune_on == PruneOn::brier};
+  const bool reweighted = !settings.priors.empty() || !settings.class_weight.empty() || settings.balance_classes;
+  const std::size_t classes = schema.classes.size();
+  if (classes == 1 || (!reweighted && settings.costs.empty())) return result;
+
+  std::vector<double> class_weights(classes);
+  for (const std::uint32_t row : rows.rows) class_weights[labels[row]] += rows.weight(row);
+  std::vector<double> factors(classes, 1);
+  for (std::size_t k = 0; k < classes; ++k) {
+    const double rarity = class_weights[k] > 0 ? rows.total / class_weights[k] : 0;
+    if (!settings.priors.empty()) factors[k] *= settings.priors[k] * rarity;
+    if (!settings.class_weight.empty()) factors[k] *= settings.class_weight[k];
+    if (settings.balance_classes) factors[k] *= rarity;
+  }
+  if (reweighted) {
+    normalise(factors, class_weights);
+    result.factors = factors;
+  }
+  // Breiman's altered priors: a class that is costly to miss weighs more in the choice of splits.
+  for (std::size_t k = 0; k < classes; ++k) factors[k] *= cost_of_missing(settings.costs, classes, k);
+  normalise(factors, class_weights);
+  result.rules.factors = std::move(factors);
+  return result;
+}
+
+std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schema) {
+  if (target.kind != FeatureKind::ordered || !target.dictionary) return {};
+  const LevelIndex order(*target.dictionary);
+  std::vector<std::uint32_t> ranks;
+  ranks.reserve(schema.classes.size());
+  for (const Value& label : schema.classes) ranks.push_back(static_cast<std::uint32_t>(order.find(label)));
+  return ranks;
+}
+
+double risk_unit(const TrainingTable& table, CriterionKind criterion) {
+  return table.target_unit() * (criterion == CriterionKind::squared_error ? table.target_unit() : 1);
+}
+
+CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective, const CartSettings& settings,
+                           const Sample& root, Use use)
+    : table_(table),
+      objective_(objective),
+      settings_(settings),
+      rules_{{static_cast<std::size_t>(settings.min_samples_leaf), static_cast<std::size_t>(settings.max_categories)},
+             static_cast<std::size_t>(settings.min_samples_level),
+             settings.missing == CartMissing::learned},
+      use_(use) {
+  if (settings.min_impurity_decrease == 0) return;
+  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.weight_between(0, root.size) / risk_unit(table, settings.criterion);
+}
+
+bool CartSplitter::may_split(const Sample& sample, const Node& node, std::size_t depth) const {
+  return std::cmp_greater_equal(sample.size, settings_.min_samples_split) && sample.size / 2 >= rules_.limits.min_rows &&
+         (!settings_.max_depth || std::cmp_less(depth, *settings_.max_depth)) && !objective_.is_settled(sample, node);
+}
+
+void CartSplitter::choose(const Sample& sample, Node& node, Workspace& work) const {
+  const Criterion& criterion = objective_.prepare(sample, node, work);
+  const Candidate* best = best_binary_split(table_, sample, criterion, rules_, work);
+  Candidate linear;
+  if (settings_.linear_splits) {
+    linear = best_linear_split(table_, sample, criterion, rules_.limits.min_rows, work);
+    if (linear.gain > (best ? best->gain * kLinearAdvantage : 0)) best = &linear;
+  }
+  if (best && best->split.improvement >= least_improvement_) best->apply_to(node);
+}
+
+bool CartSplitter::places_every_row(const Split& split) const {
+  if (split.kind == SplitKind::linear) return false;
+  const Predictor& predictor = table_.predictor_of(split.feature);
+  return !predictor.has_missing && (predictor.sorted || split.levels.size() == table_.level_count(predictor));
+}
+
+void CartSplitter::back_up(const Sample& sample, std::span<const std::uint32_t> branches, Node& node, Workspace& work) const {
+  const Split& primary = node.splits.front();
+  if (settings_.max_surrogates == 0 || (rules_.learn_missing && primary.kind != SplitKind::linear)) return;
+  if (use_ == Use::fold && places_every_row(primary)) return;
+  add_surrogates(table_, sample, branches, {static_cast<std::size_t>(settings_.max_surrogates), rules_.min_level_rows}, node, work);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,50 @@
+// Checks and advice that several learners share.
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include "data/training_table.hpp"
+#include "support/message.hpp"
+
+namespace hornbeam {
+
+template <class T>
+void require_at_least(const char* name, T value, std::type_identity_t<T> least) {
+  if (!(value >= least) || std::isinf(static_cast<double>(value))) {
+    refuse(name, " must be at least ", least, std::is_floating_point_v<T> ? " and finite" : "", ", got ", value);
+  }
+}
+
+/// Accepts no values at all, or one for each class, none negative and not all zero.
+void check_per_class(const char* name, std::span<const double> values, const Schema& schema);
+
+/// Accepts no costs at all, or a square matrix with a zero diagonal.
+void check_costs(std::span<const double> costs, const Schema& schema);
+
+/// Warns of categorical columns with so many levels that a split on them would fit noise.
+void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy);
+
+/// Counts finished trees for an Observer, from any thread.
+class Progress {
+ public:
+  Progress(const Observer& observer, std::size_t trees) : observer_(observer), planned_(trees) { report(); }
+
+  void finish_tree() {
+    const std::lock_guard lock(mutex_);
+    ++finished_;
+    report();
+  }
+
+ private:
+  void report() const {
+    if (observer_.progress) observer_.progress(finished_, planned_);
+  }
+
+  const Observer& observer_;
+  std::size_t planned_;
+  std::size_t finished_ = 0;
+  std::mutex mutex_;
+};
+
+}  // namespace hornbeam

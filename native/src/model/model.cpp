@@ -1,0 +1,99 @@
+#include "hornbeam/model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/route.hpp"
+#include "model/subtree.hpp"
+#include "model/validate.hpp"
+#include "support/message.hpp"
+#include "support/numbers.hpp"
+
+namespace hornbeam {
+namespace {
+
+template <class Visit>
+void for_each_split(std::span<const Tree> trees, const Visit& visit) {
+  for (const Tree& tree : trees) {
+    for (const Node& node : tree.nodes) std::ranges::for_each(node.splits, visit);
+  }
+}
+
+const std::vector<Subtree>& path_of(const ModelData& data) {
+  if (data.pruning_path.empty()) refuse("a '", data.learner, "' model has no pruning path");
+  return data.pruning_path;
+}
+
+}  // namespace
+
+struct Model::State {
+  ModelData data;
+  std::vector<Tree> pruned;  // empty if the stored trees are the ones in use
+  std::vector<std::uint32_t> used_features;
+};
+
+Model::Model(ModelData data) {
+  validate(data);
+  const auto state = std::make_shared<State>();
+  state->data = std::move(data);
+  state_ = state;
+
+  const Tree& stored = state->data.trees.front();
+  const std::int32_t index = state->data.pruned_tree_index;
+  const auto is_cut = [&](const Node& node) { return !node.is_leaf() && node.tn <= index; };
+  if (std::ranges::any_of(stored.nodes, is_cut)) state->pruned.push_back(subtree_at(stored, index));
+
+  std::vector<bool> used(schema().features.size());
+  for_each_split(trees(), [&](const Split& split) {
+    for_each_feature(split, [&](std::uint32_t feature) { used[feature] = true; });
+  });
+  for (std::uint32_t feature = 0; feature < used.size(); ++feature) {
+    if (used[feature]) state->used_features.push_back(feature);
+  }
+}
+
+const ModelData& Model::data() const { return state_->data; }
+
+std::span<const Tree> Model::trees() const {
+  return state_->pruned.empty() ? state_->data.trees : state_->pruned;
+}
+
+std::span<const std::uint32_t> Model::used_features() const { return state_->used_features; }
+
+std::vector<double> Model::feature_importances() const {
+  std::vector<double> credit(schema().features.size());
+  for_each_split(trees(), [&](const Split& split) {
+    if (split.kind != SplitKind::linear) credit[split.feature] += split.improvement;
+    for (const Term& term : split.terms) credit[term.feature] += split.improvement * term.share;
+  });
+  if (const double total = sum_of(credit); total > 0) {
+    for (double& share : credit) share /= total;
+  }
+  return credit;
+}
+
+Model Model::pruned(std::int32_t index) const {
+  const std::vector<Subtree>& path = path_of(data());
+  if (index != -1 && std::ranges::count(path, index, &Subtree::index) == 0) {
+    refuse("index must be from -1 to ", path.back().index, ", got ", index);
+  }
+  const auto lost = [&](const Node& node) { return node.is_leaf() && node.tn > index; };
+  if (std::ranges::any_of(data().trees.front().nodes, lost)) {
+    refuse("subtree ", index, " needs branches that were cut off; fit with truncate=False to keep them");
+  }
+  ModelData copy = data();
+  copy.pruned_tree_index = index;
+  return Model(std::move(copy));
+}
+
+Model Model::pruned_to_leaves(std::size_t at_most) const {
+  const std::vector<Subtree>& path = path_of(data());
+  return pruned(path[position_for_leaves(path, at_most)].index);
+}
+
+Model Model::pruned_to_cp(double cp) const {
+  const std::vector<Subtree>& path = path_of(data());
+  return pruned(path[position_for_cp(path, cp)].index);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,105 @@
+#include "prune/held_out.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace hornbeam {
+namespace {
+
+void add_over(std::vector<double>& changes, std::size_t first, std::size_t end, double amount) {
+  changes[first] += amount;
+  changes[end] -= amount;
+}
+
+/// Turns changes into totals, and what rounding leaves of a zero into 0.
+std::vector<double> totals(std::vector<double> changes) {
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  const double noise = 1e-14 * std::ranges::max(changes);
+  for (double& total : changes) total = total > noise ? total : 0;
+  return changes;
+}
+
+}  // namespace
+
+HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired) : paired_(paired), sums_(subtrees + 1), squares_(subtrees + 1) {}
+
+void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
+                        const HeldOutRows& held_out, Team& team) {
+  std::size_t visited = 0;
+  for (const std::uint32_t row : held_out.rows) {
+    if (++visited % 256 == 0) team.check_interrupt();
+    const double weight = held_out.weights.weight(row);
+    const auto read = [&](std::uint32_t feature) { return held_out.readers[feature].at(row); };
+    weight_ += weight;
+    if (paired_) row_weights_.push_back(weight);
+    std::size_t end = subtrees();
+    for (const Node* node = &tree.root();; node = &tree.nodes[child_of(*node, read)]) {
+      const std::uint32_t first = node->is_leaf() ? 0 : first_index[node->tn];
+      if (first == end) continue;
+      const double loss = objective.loss(*node, held_out.truth, row);
+      add_over(sums_, first, end, weight * loss);
+      add_over(squares_, first, end, weight * loss * loss);
+      if (paired_) spans_.push_back({first, loss});
+      end = first;
+      if (end == 0) break;
+    }
+  }
+}
+
+void HeldOutLosses::add(const HeldOutLosses& other) {
+  weight_ += other.weight_;
+  std::ranges::transform(sums_, other.sums_, sums_.begin(), std::plus());
+  std::ranges::transform(squares_, other.squares_, squares_.begin(), std::plus());
+  spans_.insert(spans_.end(), other.spans_.begin(), other.spans_.end());
+  row_weights_.insert(row_weights_.end(), other.row_weights_.begin(), other.row_weights_.end());
+}
+
+std::vector<double> HeldOutLosses::squared_differences(std::size_t base) const {
+  std::vector<double> changes(subtrees() + 1);
+  const Span* span = spans_.data();
+  for (const double weight : row_weights_) {
+    const Span* at_base = span;
+    while (at_base->first > base) ++at_base;
+    for (std::size_t end = subtrees(); end > 0; end = span++->first) {
+      const double difference = span->loss - at_base->loss;
+      add_over(changes, span->first, end, weight * difference * difference);
+    }
+  }
+  return totals(std::move(changes));
+}
+
+std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, PruneRule rule, double case_scale) const {
+  const std::vector<double> sums = totals(sums_);
+  const double least = *std::min_element(sums.begin() + first, sums.end() - 1);
+  const auto smallest_within = [&](const auto& margin) {
+    std::size_t position = path.size() - 1;
+    while (sums[position] * (1 - kTie) > least + margin(position)) --position;
+    return position;
+  };
+  const std::size_t best = smallest_within([](std::size_t) { return 0.0; });
+
+  const std::vector<double> squares = paired_ ? squared_differences(best) : totals(squares_);
+  for (std::size_t t = 0; t < path.size(); ++t) {
+    const double mean = (sums[t] - (paired_ ? sums[best] : 0)) / weight_;
+    const double variance = std::max(squares[t] / weight_ - mean * mean, 0.0);
+    path[t].cv_error = sums[t] / weight_;
+    path[t].cv_std = std::sqrt(variance / (weight_ * case_scale));
+  }
+  if (rule != PruneRule::one_se) return best;
+  return smallest_within([&](std::size_t t) { return path[paired_ ? t : best].cv_std * weight_; });
+}
+
+std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold, std::span<const Subtree> main) {
+  const auto judged_at = [&](std::size_t t) {
+    return t + 1 < main.size() ? std::sqrt(main[t].alpha) * std::sqrt(main[t + 1].alpha) : kInfinity;
+  };
+  std::vector<std::uint32_t> first_index;
+  std::uint32_t t = 0;
+  for (const Subtree& subtree : fold) {
+    while (subtree.alpha * (1 - kTie) > judged_at(t)) ++t;
+    first_index.push_back(t);
+  }
+  return first_index;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,58 @@
+// The error of every subtree on rows that its tree has not seen, and the choice among them.
+//
+// One walk serves all subtrees: each node on a row's path answers for it over a range of indices,
+// from where the node becomes a leaf to where its parent does.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "grow/objective.hpp"
+#include "hornbeam/model.hpp"
+
+namespace hornbeam {
+
+struct HeldOutRows {
+  std::span<const std::uint32_t> rows;
+  const WeightedRows& weights;
+  std::span<const ColumnReader> readers;
+  Truth truth;
+};
+
+class HeldOutLosses {
+ public:
+  /// With `paired`, each row's losses are kept, for the standard error of differences.
+  HeldOutLosses(std::size_t subtrees, bool paired);
+
+  /// `first_index[tn]` is the first subtree in which a node of the tree with that tn is a leaf.
+  void add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
+           const HeldOutRows& held_out, Team& team);
+  void add(const HeldOutLosses& other);
+
+  /// Fills in cv_error and cv_std. Returns the position that the rule picks, from `first` on.
+  std::size_t choose(std::span<Subtree> path, std::size_t first, PruneRule rule, double case_scale) const;
+
+ private:
+  /// A row's loss over the subtrees from `first` up to the previous span's first.
+  struct Span {
+    std::uint32_t first;
+    double loss;
+  };
+
+  std::size_t subtrees() const { return sums_.size() - 1; }
+  std::vector<double> squared_differences(std::size_t base) const;
+
+  bool paired_;
+  double weight_ = 0;
+  std::vector<double> sums_;     // as changes from one subtree to the next
+  std::vector<double> squares_;  // likewise
+  std::vector<Span> spans_;      // row after row; each row's last has first == 0
+  std::vector<double> row_weights_;
+};
+
+/// For each subtree of a fold, the first of the main path that it stands in for. Main subtree T is
+/// judged at the geometric mean of the alphas at which it and T + 1 take over.
+std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold, std::span<const Subtree> main);
+
+}  // namespace hornbeam

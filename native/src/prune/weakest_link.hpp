@@ -1,0 +1,17 @@
+// Breiman's cost-complexity sequence.
+//
+// At a charge of alpha per leaf, the best subtree is the smallest with the least risk + alpha *
+// leaves. As alpha rises from 0 these subtrees nest. Subtree 0 is the best at alpha 0: the grown
+// tree less the splits that lower no risk. The last is the root alone.
+#pragma once
+
+#include <vector>
+
+#include "hornbeam/model.hpp"
+
+namespace hornbeam {
+
+/// Gives every inner node its tn and returns the sequence, without held-out errors. O(n log n).
+std::vector<Subtree> assign_pruning_steps(Tree& tree);
+
+}  // namespace hornbeam

@@ -1,0 +1,70 @@
+#include "score/answers.hpp"
+
+#include "model/labelling.hpp"
+#include "support/numbers.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// The label's share once each class is weighed by what missing it costs. Without that, a vote
+/// for a rare but costly class would always be too weak to count.
+double confidence_in(ClassIndex label, std::span<const double> probabilities,
+                     std::span<const double> costs) {
+  if (costs.empty()) return probabilities[index(label)];
+  const auto weighed = [&](std::size_t k) {
+    return probabilities[k] * cost_of_missing(costs, probabilities.size(), k);
+  };
+  double total = 0;
+  for (std::size_t k = 0; k < probabilities.size(); ++k) total += weighed(k);
+  return total > 0 && total < kInfinity ? weighed(index(label)) / total : 1;
+}
+
+}  // namespace
+
+Answers::Answers(const Tree& tree, const ModelData& model)
+    : classes_(model.schema.classes.size()), probabilities_(tree.nodes.size() * classes_) {
+  const auto row_of = [&](std::size_t id) { return std::span(probabilities_).subspan(id * classes_, classes_); };
+  const bool voting = model.trees.size() > 1;
+  std::vector<std::uint32_t> parent(tree.nodes.size());
+  labels_.reserve(tree.nodes.size());
+  confidences_.reserve(tree.nodes.size());
+  for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) {
+    const Node& node = tree.nodes[id];
+    std::fill_n(parent.begin() + node.first_child, node.n_children, id);
+    const std::span<double> shares = row_of(id);
+    for (std::size_t k = 0; k < node.counts.size(); ++k) {
+      shares[k] = node.counts[k] * (model.class_factors.empty() ? 1 : model.class_factors[k]);
+      // A voter is drawn towards the root by one case, so that a tiny pure leaf is not certain.
+      if (voting && id > 0 && node.weight > 0) shares[k] += row_of(0)[k];
+    }
+    if (const double mass = sum_of(shares); mass > 0 && mass < kInfinity) {
+      for (double& share : shares) share /= mass;
+    } else if (id > 0 && !node.counts.empty()) {
+      std::ranges::copy(row_of(parent[id]), shares.begin());
+    } else {
+      for (std::size_t k = 0; k < classes_; ++k) shares[k] = k == index(node.label) ? 1 : 0;
+    }
+    labels_.push_back(node.label);
+    confidences_.push_back(confidence_in(node.label, shares, model.costs));
+  }
+}
+
+ClassIndex settle_votes(std::span<double> votes) {
+  const double total = sum_of(votes);
+  for (double& vote : votes) vote = total > 0 ? vote / total : 1.0 / votes.size();
+  return static_cast<ClassIndex>(first_of_largest(votes));
+}
+
+Walker::Walker(const Model& model) : model_(&model.data()), mixture_(model.schema().classes.size()) {
+  if (model_->missing != MissingRule::fractional) return;
+  std::size_t most_nodes = 0;
+  for (const Tree& tree : model.trees()) most_nodes = std::max(most_nodes, tree.nodes.size());
+  pending_.reserve(most_nodes);
+}
+
+Answer Walker::answer_of_mixture() const {
+  const ClassIndex label = cheapest_class(mixture_, model_->costs).label;
+  return {label, confidence_in(label, mixture_, model_->costs), mixture_};
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,102 @@
+// What a classifier says once a row has reached its leaves.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "hornbeam/model.hpp"
+#include "model/route.hpp"
+
+namespace hornbeam {
+
+struct Answer {
+  ClassIndex label;
+  double confidence;
+  std::span<const double> probabilities;
+};
+
+/// The answer of every node of one tree.
+class Answers {
+ public:
+  Answers(const Tree& tree, const ModelData& model);
+
+  Answer at(std::size_t node) const {
+    return {labels_[node], confidences_[node], std::span(probabilities_).subspan(node * classes_, classes_)};
+  }
+
+ private:
+  std::size_t classes_;
+  std::vector<ClassIndex> labels_;
+  std::vector<double> confidences_;
+  std::vector<double> probabilities_;
+};
+
+/// Turns summed votes into shares and returns the winner.
+ClassIndex settle_votes(std::span<double> votes);
+
+/// Walks rows through the plain trees. It is the slow twin of the compact layout, and takes over
+/// where that cannot go on. Holds its working memory, so one serves one thread.
+class Walker {
+ public:
+  explicit Walker(const Model& model);
+
+  template <class Row>
+  static std::uint32_t leaf(const Tree& tree, const Row& row) {
+    std::uint32_t id = 0;
+    while (!tree.nodes[id].is_leaf()) id = child_of(tree.nodes[id], row);
+    return id;
+  }
+
+  /// Calls move(node, child, split, weight) for every step and arrive(leaf, weight) at every leaf.
+  template <class Row, class OnMove, class OnArrive>
+  void walk(const Tree& tree, const Row& row, const OnMove& move, const OnArrive& arrive) {
+    pending_.assign(1, {0, 1.0});
+    while (!pending_.empty()) {
+      const auto [id, weight] = pending_.back();
+      pending_.pop_back();
+      const Node& node = tree.nodes[id];
+      if (node.is_leaf()) {
+        arrive(id, weight);
+        continue;
+      }
+      const Decision decision = decide(node, row);
+      const bool divided = decision.branch == kNoBranch && model_->missing == MissingRule::fractional;
+      const std::uint32_t only = decision.branch == kNoBranch ? node.fallback : decision.branch;
+      const std::uint32_t first = node.first_child + (divided ? 0 : only);
+      for (std::uint32_t child = first; child < first + (divided ? node.n_children : 1); ++child) {
+        const double part = divided ? weight * tree.nodes[child].share : weight;
+        if (part == 0) continue;
+        move(id, child, decision.split, part);
+        pending_.emplace_back(child, part);
+      }
+    }
+  }
+
+  /// One tree's answer, valid until the next call.
+  template <class Row>
+  Answer answer(const Tree& tree, const Answers& answers, const Row& row) {
+    if (model_->missing == MissingRule::fallback) return answers.at(leaf(tree, row));
+    std::ranges::fill(mixture_, 0.0);
+    std::size_t leaves = 0;
+    std::uint32_t last = 0;
+    walk(tree, row, [](auto...) {}, [&](std::uint32_t id, double weight) {
+      const auto probabilities = answers.at(id).probabilities;
+      for (std::size_t k = 0; k < mixture_.size(); ++k) mixture_[k] += weight * probabilities[k];
+      ++leaves;
+      last = id;
+    });
+    return leaves <= 1 ? answers.at(last) : answer_of_mixture();
+  }
+
+ private:
+  Answer answer_of_mixture() const;
+
+  const ModelData* model_;
+  std::vector<std::pair<std::uint32_t, double>> pending_;
+  std::vector<double> mixture_;
+};
+
+}  // namespace hornbeam

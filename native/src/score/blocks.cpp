@@ -1,0 +1,74 @@
+#include "score/blocks.hpp"
+
+#include <algorithm>
+
+namespace hornbeam {
+namespace {
+
+/// Wider rows are not fetched ahead, since a tree reads only a little of each.
+constexpr std::ptrdiff_t kWidestFetchedRow = 512;
+
+}  // namespace
+
+BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table)
+    : rows(table.rows),
+      readers(bind_columns(table, plan.model.schema(), plan.levels, plan.model.used_features())) {
+  const auto used = plan.model.used_features();
+  if (used.empty()) return;
+  const VectorView& first = readers[used.front()].column().values;
+  byte_stride = first.byte_stride;
+  in_place = first.dtype == DType::float32 || first.dtype == DType::float64;
+  bool row_major = byte_stride > 8 && byte_stride <= kWidestFetchedRow;
+  for (const std::uint32_t feature : used) {
+    const VectorView& values = readers[feature].column().values;
+    narrow = narrow && readers[feature].fits_float();
+    row_major = row_major && values.byte_stride == byte_stride;
+    in_place = in_place && readers[feature].is_plain() && values.dtype == first.dtype &&
+               values.byte_stride == byte_stride;
+  }
+  if (row_major) row_major_start = static_cast<const char*>(first.data);
+}
+
+BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
+    : plan_(plan), table_(table), columns_(table.readers.size()) {}
+
+void BlockCursor::move_to(std::size_t first, std::size_t rows) {
+  first_ = first;
+  block_ = {columns_.data(), table_.byte_stride, rows, {}};
+  if (const std::size_t next = first + rows; table_.row_major_start && next + 1 < table_.rows) {
+    block_.upcoming = {table_.row_major_start + next * table_.byte_stride,
+                       std::min(rows, table_.rows - next - 1) * table_.byte_stride};
+  }
+  if (!table_.in_place) return table_.narrow ? convert(narrow_cells_) : convert(wide_cells_);
+  for (const std::uint32_t feature : plan_.model.used_features()) {
+    columns_[feature] = static_cast<const char*>(table_.readers[feature].column().values.at(first));
+  }
+}
+
+template <class Real>
+void BlockCursor::convert(Buffer<Real>& cells) {
+  const auto used = plan_.model.used_features();
+  Real* next = cells.reserve(used.size() * block_.rows);
+  for (const std::uint32_t feature : used) {
+    const std::span<Real> column(next, block_.rows);
+    table_.readers[feature].read(first_, column);
+    if (plan_.model.schema().features[feature].kind == FeatureKind::categorical) {
+      for (Real& cell : column) cell = level_cell(cell);
+    }
+    columns_[feature] = reinterpret_cast<const char*>(next);
+    next += block_.rows;
+  }
+  block_.byte_stride = sizeof(Real);
+}
+
+std::span<const std::uint32_t> BlockCursor::leaves(std::size_t tree) {
+  if (table_.narrow) {
+    plan_.layouts[tree].find_leaves<float>(block_, leaves_.data());
+  } else {
+    plan_.layouts[tree].find_leaves<double>(block_, leaves_.data());
+  }
+  block_.upcoming = {};
+  return std::span(leaves_).first(block_.rows);
+}
+
+}  // namespace hornbeam

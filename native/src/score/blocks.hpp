@@ -1,0 +1,58 @@
+// Feeding a table to the layouts, a block of rows at a time.
+//
+// Float columns of one type and stride are read where they lie. Anything else is converted into a
+// block that stays in the cache.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "data/column_reader.hpp"
+#include "score/plan.hpp"
+#include "support/buffer.hpp"
+
+namespace hornbeam {
+
+/// A table matched to a model.
+struct BoundTable {
+  BoundTable(const Scorer::Plan& plan, const Table& table);
+
+  std::size_t rows;
+  std::vector<ColumnReader> readers;  // by feature
+  bool in_place = true;
+  bool narrow = true;  // cells are floats, not doubles
+  std::ptrdiff_t byte_stride = 0;
+  const char* row_major_start = nullptr;  // set if the cells of consecutive rows lie close together
+};
+
+/// One thread's place in a table.
+class BlockCursor {
+ public:
+  BlockCursor(const Scorer::Plan& plan, const BoundTable& table);
+
+  void move_to(std::size_t first, std::size_t rows);
+
+  /// Leaf ids for the block's rows, with kUnfinished where the Walker must take over.
+  std::span<const std::uint32_t> leaves(std::size_t tree);
+
+  /// Row i of the block, as model/route.hpp reads rows.
+  auto row(std::size_t i) const {
+    return [this, row = first_ + i](std::uint32_t feature) { return table_.readers[feature].at(row); };
+  }
+
+ private:
+  template <class Real>
+  void convert(Buffer<Real>& cells);
+
+  const Scorer::Plan& plan_;
+  const BoundTable& table_;
+  std::size_t first_ = 0;
+  Block block_{};
+  std::vector<const char*> columns_;
+  Buffer<float> narrow_cells_;
+  Buffer<double> wide_cells_;
+  std::array<std::uint32_t, kBlockRows> leaves_;
+};
+
+}  // namespace hornbeam

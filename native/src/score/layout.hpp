@@ -1,0 +1,80 @@
+// The compact form of a tree that batches are scored with.
+//
+// A row moves between *states*. Node i is state i + 1, and every surrogate is a further state that
+// a missing value leads to, so no step needs a branch instruction. A leaf leads to itself. State 0
+// is for rows the layout cannot finish (linear splits, divided rows, huge level tables); the
+// caller hands those to the Walker.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "hornbeam/model.hpp"
+
+namespace hornbeam {
+
+inline constexpr std::size_t kBlockRows = 256;
+inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
+
+/// Up to kBlockRows rows. Feature j of row i lies at columns[j] + i * byte_stride. A level is
+/// stored by level_cell().
+struct Block {
+  const char* const* columns;
+  std::ptrdiff_t byte_stride;
+  std::size_t rows;
+  /// Memory that the next block will read, fetched while this one is walked.
+  std::span<const char> upcoming;
+};
+
+template <class Real>
+using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+
+/// A categorical cell holds code + 1, or 0 for missing, as an integer in the bits of a Real.
+template <class Real>
+Real level_cell(Real code) {
+  const auto slot = static_cast<std::int32_t>(code > -1 ? code : Real{-1}) + 1;
+  return std::bit_cast<Real>(static_cast<BitsOf<Real>>(slot));
+}
+
+template <class Real>
+struct Step {
+  Real cut;
+  std::uint32_t feature;
+  /// Without level splits: the state if x <= cut; its sibling is next ^ 1.
+  /// With them: where this step's entries start in the jump table.
+  std::uint32_t next;
+  /// Without level splits: the state if x is NaN. With them: all ones for a level split, else 0.
+  std::uint32_t other;
+};
+
+class Layout {
+ public:
+  Layout(const Tree& tree, const Model& model);
+
+  /// Writes each row's leaf id, or kUnfinished.
+  template <class Real>
+  void find_leaves(const Block& block, std::uint32_t* leaves) const;
+
+ private:
+  void add_node(const Node& node, std::uint32_t state, const Model& model);
+  void set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
+                std::uint32_t if_missing, const Schema& schema);
+  void make_final(std::uint32_t state);
+
+  template <class Real, bool kJumps>
+  void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
+
+  std::vector<Step<double>> wide_steps_;
+  std::vector<Step<float>> narrow_steps_;
+  std::vector<std::uint32_t> jumps_;
+  std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
+  std::size_t jump_budget_ = 0;
+  std::uint32_t any_feature_ = 0;
+  bool has_jumps_ = false;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,36 @@
+// Everything a Scorer works out once for its model.
+#pragma once
+
+#include <vector>
+
+#include "data/levels.hpp"
+#include "hornbeam/scorer.hpp"
+#include "score/answers.hpp"
+#include "score/layout.hpp"
+#include "support/message.hpp"
+
+namespace hornbeam {
+
+struct Scorer::Plan {
+  explicit Plan(Model scored) : model(std::move(scored)) {
+    for (const Feature& feature : model.schema().features) levels.emplace_back(feature.levels);
+    for (const Tree& tree : model.trees()) {
+      layouts.emplace_back(tree, model);
+      if (classes() > 0) answers.emplace_back(tree, model.data());
+    }
+  }
+
+  std::size_t classes() const { return model.schema().classes.size(); }
+
+  void require_classifier(bool wanted) const {
+    if (wanted && classes() == 0) refuse("a regression model has no classes or probabilities");
+    if (!wanted && classes() > 0) refuse("a classifier predicts classes, not regression values");
+  }
+
+  Model model;
+  std::vector<LevelIndex> levels;  // by feature
+  std::vector<Layout> layouts;     // by tree
+  std::vector<Answers> answers;    // by tree
+};
+
+}  // namespace hornbeam

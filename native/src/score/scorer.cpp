@@ -1,0 +1,180 @@
+#include "hornbeam/scorer.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "score/blocks.hpp"
+#include "support/team.hpp"
+
+namespace hornbeam {
+namespace {
+
+using Plan = Scorer::Plan;
+
+constexpr std::size_t kRowsPerTask = 64 * kBlockRows;
+
+void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
+  if (size != rows * per_row) refuse("the output has room for ", size, " items, not ", rows * per_row);
+}
+
+struct Worker {
+  BlockCursor cursor;
+  Walker walker;
+  std::vector<double> votes;
+};
+
+/// Calls score(worker, first row, rows) for every block, with the worker's cursor on it.
+template <class Score>
+void for_each_block(const Plan& plan, const Table& table, const Execution& run, const Score& score) {
+  const BoundTable bound(plan, table);
+  Team team(run, table.rows / kRowsPerTask);
+  team.for_chunks(table.rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    Worker worker{BlockCursor(plan, bound), Walker(plan.model), {}};
+    for (std::size_t first = begin; first < end; first += kBlockRows) {
+      const std::size_t rows = std::min(kBlockRows, end - first);
+      worker.cursor.move_to(first, rows);
+      score(worker, first, rows);
+      team.check_interrupt();
+    }
+  });
+}
+
+/// Calls take(row in block, leaf id).
+template <class Take>
+void for_each_leaf(const Plan& plan, Worker& worker, std::size_t tree, const Take& take) {
+  const auto leaves = worker.cursor.leaves(tree);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const bool finished = leaves[i] != kUnfinished;
+    take(i, finished ? leaves[i] : Walker::leaf(plan.model.trees()[tree], worker.cursor.row(i)));
+  }
+}
+
+/// Calls take(row in block, answer).
+template <class Take>
+void for_each_answer(const Plan& plan, Worker& worker, std::size_t tree, const Take& take) {
+  const auto leaves = worker.cursor.leaves(tree);
+  const Answers& answers = plan.answers[tree];
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    if (leaves[i] != kUnfinished) [[likely]] {
+      take(i, answers.at(leaves[i]));
+    } else {
+      take(i, worker.walker.answer(plan.model.trees()[tree], answers, worker.cursor.row(i)));
+    }
+  }
+}
+
+/// Calls take(row, class, probabilities) for every row of the table.
+template <class Take>
+void classify(const Plan& plan, const Table& table, const Execution& run, const Take& take) {
+  plan.require_classifier(true);
+  const std::size_t classes = plan.classes();
+  for_each_block(plan, table, run, [&](Worker& worker, std::size_t first, std::size_t rows) {
+    if (plan.layouts.size() == 1) {
+      return for_each_answer(plan, worker, 0, [&](std::size_t i, const Answer& answer) {
+        take(first + i, answer.label, answer.probabilities);
+      });
+    }
+    worker.votes.assign(rows * classes, 0);
+    for (std::size_t tree = 0; tree < plan.layouts.size(); ++tree) {
+      for_each_answer(plan, worker, tree, [&](std::size_t i, const Answer& answer) {
+        worker.votes[i * classes + index(answer.label)] += answer.confidence;
+      });
+    }
+    for (std::size_t i = 0; i < rows; ++i) {
+      const auto votes = std::span(worker.votes).subspan(i * classes, classes);
+      take(first + i, settle_votes(votes), votes);
+    }
+  });
+}
+
+Answer checked_answer(const Plan& plan, std::size_t tree, std::size_t node) {
+  plan.require_classifier(true);
+  const auto trees = plan.model.trees();
+  if (tree >= trees.size() || node >= trees[tree].nodes.size()) {
+    refuse("the model has no node ", node, " in tree ", tree);
+  }
+  return plan.answers[tree].at(node);
+}
+
+}  // namespace
+
+Scorer::Scorer(Model model) : plan_(std::make_shared<Plan>(std::move(model))) {}
+
+const Model& Scorer::model() const { return plan_->model; }
+
+void Scorer::predict(const Table& table, std::span<ClassIndex> out, const Execution& run) const {
+  check_output(out.size(), table.rows, 1);
+  classify(*plan_, table, run, [out](std::size_t row, ClassIndex label, auto) { out[row] = label; });
+}
+
+void Scorer::predict(const Table& table, std::span<double> out, const Execution& run) const {
+  plan_->require_classifier(false);
+  check_output(out.size(), table.rows, 1);
+  const Node* nodes = model().trees().front().nodes.data();
+  for_each_block(*plan_, table, run, [&](Worker& worker, std::size_t first, std::size_t) {
+    for_each_leaf(*plan_, worker, 0, [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
+  });
+}
+
+void Scorer::predict_labels(const Table& table, std::span<const std::byte> labels,
+                            std::span<std::byte> out, const Execution& run) const {
+  plan_->require_classifier(true);
+  const std::size_t item_size = labels.size() / plan_->classes();
+  check_output(out.size(), table.rows, item_size);
+  const auto copy_items = [&](auto size) {
+    classify(*plan_, table, run, [=](std::size_t row, ClassIndex label, auto) {
+      std::memcpy(out.data() + row * size, labels.data() + index(label) * size, size);
+    });
+  };
+  if (item_size == 8) return copy_items(std::integral_constant<std::size_t, 8>());
+  if (item_size == 4) return copy_items(std::integral_constant<std::size_t, 4>());
+  copy_items(item_size);
+}
+
+void Scorer::predict_proba(const Table& table, std::span<double> out, const Execution& run) const {
+  plan_->require_classifier(true);
+  check_output(out.size(), table.rows, plan_->classes());
+  classify(*plan_, table, run, [out](std::size_t row, ClassIndex, std::span<const double> shares) {
+    for (std::size_t k = 0; k < shares.size(); ++k) out[row * shares.size() + k] = shares[k];
+  });
+}
+
+void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execution& run) const {
+  const std::size_t trees = plan_->layouts.size();
+  check_output(out.size(), table.rows, trees);
+  for_each_block(*plan_, table, run, [&](Worker& worker, std::size_t first, std::size_t) {
+    for (std::size_t tree = 0; tree < trees; ++tree) {
+      for_each_leaf(*plan_, worker, tree, [&](std::size_t i, std::uint32_t leaf) {
+        out[(first + i) * trees + tree] = leaf;
+      });
+    }
+  });
+}
+
+std::vector<Gaps> Scorer::count_gaps(const Table& table) const {
+  const BoundTable bound(*plan_, table);
+  std::vector<Gaps> gaps;
+  for (const std::uint32_t feature : model().used_features()) gaps.push_back({feature});
+  std::array<double, kBlockRows> cells;
+  for (std::size_t first = 0; first < table.rows; first += kBlockRows) {
+    const auto block = std::span(cells).first(std::min(kBlockRows, table.rows - first));
+    for (Gaps& found : gaps) {
+      const ColumnReader& reader = bound.readers[found.feature];
+      reader.read<double>(first, block);
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        if (std::isnan(block[i])) ++(is_missing(reader.column(), first + i) ? found.missing : found.unseen);
+      }
+    }
+  }
+  return gaps;
+}
+
+std::span<const double> Scorer::probabilities(std::size_t tree, std::size_t node) const {
+  return checked_answer(*plan_, tree, node).probabilities;
+}
+
+double Scorer::confidence(std::size_t tree, std::size_t node) const {
+  return checked_answer(*plan_, tree, node).confidence;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,33 @@
+// Least absolute deviation. Its gain is not a function of sums, so the survey computes every cut.
+//
+// No order of the levels is sure to hold the best subset as a prefix. Up to max_categories groups
+// every subset is tried; above that, the prefixes in order of median.
+#pragma once
+
+#include <span>
+
+#include "hornbeam/tree.hpp"
+#include "split/criterion.hpp"
+#include "split/medians.hpp"
+
+namespace hornbeam {
+
+class AbsoluteError final : public Criterion {
+ public:
+  void prepare(const Sample& sample, std::span<const double> values, const Node& node);
+
+  const double* survey(const Blocks& blocks, Scratch& scratch) const override;
+  const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const override;
+  double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const override;
+
+ private:
+  /// Entry i is the gain of the cut after entry i of the order.
+  const double* all_gains(std::span<const Entry> order, Scratch& scratch) const;
+  double try_all(const SubsetLimits& limits, double floor, Scratch& scratch) const;
+  double try_prefixes(const SubsetLimits& limits, Scratch& scratch) const;
+
+  Buffer<double> residuals_;
+  RankedTargets targets_;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,35 @@
+// The criterion of surrogates: how much weight a split sends the way the primary sends it.
+//
+// A row's amount is +weight if the primary sent it left, -weight if right, and 0 if it could not
+// tell. With s the sum on a cut's left, S the whole sum and M the whole magnitude, the better of
+// the cut and its inverse agrees on M / 2 + |s - S / 2|.
+#pragma once
+
+#include <span>
+
+#include "split/tallies.hpp"
+
+namespace hornbeam {
+
+class Agreement final : public SummedCriterion {
+ public:
+  /// `branches` holds the primary's answer by position: 0, 1 or kNoBranch.
+  void prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches, CpuPath cpu);
+
+  /// The weight that the primary sent down a branch.
+  double sent(std::size_t branch) const { return sent_[branch]; }
+
+  const Tally& tally() const override { return tally_; }
+  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  double mean(Batch sums) const override;
+  bool has_shortcut() const override { return true; }
+
+ private:
+  FixedWeights weights_;
+  AmountTally tally_;
+  double sent_[2] = {};
+  CpuPath cpu_ = CpuPath::portable;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,197 @@
+#include "split/class_criterion.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// Added to divisors, so that an empty side gives 0 / tiny instead of 0 / 0.
+constexpr double kTiny = 1e-290;
+
+/// What one call works on. The loops run over candidates, so that they vectorise.
+struct Candidates {
+  Batch left;
+  std::size_t count;
+  const double* total;
+  std::span<const double> factors;
+
+  double mass() const {
+    double mass = 0;
+    for (std::size_t k = 0; k < factors.size(); ++k) mass += factors[k] * total[k];
+    return mass;
+  }
+
+  void side_masses(std::size_t candidates, double* __restrict on_left, double* __restrict on_right) const {
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+      const double* __restrict l = left.channel(k);
+      const double factor = factors[k];
+      const double t = total[k];
+      for (std::size_t i = 0; i < candidates; ++i) {
+        on_left[i] = (k == 0 ? 0 : on_left[i]) + factor * l[i];
+        on_right[i] = (k == 0 ? 0 : on_right[i]) + factor * (t - l[i]);
+      }
+    }
+  }
+};
+
+void two_class_gini(const Candidates& in, double* __restrict out) {
+  const double* __restrict first = in.left.channel(0);
+  const double* __restrict second = in.left.channel(1);
+  const double f0 = in.factors[0];
+  const double f1 = in.factors[1];
+  const double t0 = in.total[0];
+  const double t1 = in.total[1];
+  const double scale = 2 * (f0 * f1) * (f0 * f1) / (in.mass() + kTiny);
+  for (std::size_t i = 0; i < in.count; ++i) {
+    const double r0 = t0 - first[i];
+    const double r1 = t1 - second[i];
+    const double cross = first[i] * r1 - second[i] * r0;
+    out[i] = scale * cross * cross / ((f0 * first[i] + f1 * second[i]) * (f0 * r0 + f1 * r1) + kTiny);
+  }
+}
+
+void entropy(const Candidates& in, const double* __restrict on_left, const double* __restrict on_right,
+             double* __restrict out) {
+  const double mass = in.mass();
+  std::fill_n(out, in.count, 0.0);
+  for (std::size_t k = 0; k < in.factors.size(); ++k) {
+    const double* __restrict l = in.left.channel(k);
+    const double factor = in.factors[k];
+    const double t = in.total[k];
+    for (std::size_t i = 0; i < in.count; ++i) {
+      const double r = t - l[i];
+      out[i] += factor * (l[i] * portable_log2(l[i] * mass / (on_left[i] * t + kTiny)) +
+                          r * portable_log2(r * mass / (on_right[i] * t + kTiny)));
+    }
+  }
+}
+
+/// Folds W * d over the classes, taken in `order`, into out[i] = fold(out[i], running sum, W * d).
+template <class Fold>
+void fold_imbalances(const Candidates& in, std::span<const std::uint32_t> order, const double* __restrict on_left,
+                     const double* __restrict on_right, double* __restrict running, double* __restrict out, const Fold& fold) {
+  for (std::size_t i = 0; i < in.count; ++i) out[i] = 0;
+  for (const std::uint32_t k : order) {
+    const double* __restrict l = in.left.channel(k);
+    const double factor = in.factors[k];
+    const double t = in.total[k];
+    for (std::size_t i = 0; i < in.count; ++i) {
+      out[i] = fold(out[i], running[i], factor * (l[i] * on_right[i] - (t - l[i]) * on_left[i]));
+    }
+  }
+}
+
+void many_classes(const Candidates& in, CriterionKind kind, std::span<const std::uint32_t> order,
+                  double* __restrict out, double* __restrict work) {
+  double* on_left = work;
+  double* on_right = work + in.count;
+  double* running = work + 2 * in.count;
+  in.side_masses(in.count, on_left, on_right);
+  if (kind == CriterionKind::entropy) return entropy(in, on_left, on_right, out);
+  const auto fold = [&](const auto& step) { fold_imbalances(in, order, on_left, on_right, running, out, step); };
+  if (kind == CriterionKind::gini) {
+    fold([](double sum, double&, double d) { return sum + d * d; });
+  } else if (kind == CriterionKind::twoing) {
+    fold([](double sum, double&, double d) { return sum + std::abs(d); });
+    for (std::size_t i = 0; i < in.count; ++i) out[i] = out[i] * out[i] / 2;
+  } else {
+    std::fill_n(running, in.count, 0.0);
+    fold([](double most, double& sum, double d) {
+      sum += d;
+      return std::max(most, 2 * sum * sum);
+    });
+  }
+  const double mass = in.mass();
+  for (std::size_t i = 0; i < in.count; ++i) out[i] /= on_left[i] * on_right[i] * mass + kTiny;
+}
+
+/// Within a block, a class's imbalance is greatest if all its rows come first, and least if they
+/// come last. L R is least at one of the block's ends. Ordered twoing never exceeds twoing, and
+/// entropy in nats never exceeds chi-squared.
+void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restrict out, double* __restrict work) {
+  const std::size_t ends = in.count + Numbers::kLanes;
+  double* __restrict on_left = work;
+  double* __restrict on_right = work + ends;
+  in.side_masses(ends, on_left, on_right);
+  const double mass = in.mass();
+  const bool squares = kind == CriterionKind::gini || kind == CriterionKind::entropy;
+  std::fill_n(out, in.count, 0.0);
+  for (std::size_t k = 0; k < in.factors.size(); ++k) {
+    const double* __restrict l = in.left.channel(k);
+    const double factor = in.factors[k];
+    const double share = factor * in.total[k] / (mass + kTiny);
+    const double scale = kind == CriterionKind::entropy && share > 0 ? std::numbers::log2e / share : 1;
+    for (std::size_t i = 0; i < in.count; ++i) {
+      const double own = factor * (l[i + 1] - l[i]);
+      const double start = factor * l[i] - on_left[i] * share;
+      const double highest = start + own * (1 - share);
+      const double lowest = start - (on_left[i + 1] - on_left[i] - own) * share;
+      const double reach = std::max(highest, -lowest);
+      out[i] += reach * (squares ? reach * scale : 1);
+    }
+  }
+  for (std::size_t i = 0; i < in.count; ++i) {
+    const double least = std::min(on_left[i] * on_right[i], on_left[i + 1] * on_right[i + 1]);
+    out[i] = (squares ? out[i] : out[i] * out[i] / 2) * mass / (least + kTiny);
+  }
+}
+
+}  // namespace
+
+void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
+                             const ClassRules& rules, CpuPath cpu) {
+  tally_.prepare(sample, labels, weight, cpu);
+  kind_ = rules.kind;
+  cpu_ = cpu;
+  const auto runs = tally_.runs();
+  factors_.clear();
+  for (const ClassRun& run : runs) factors_.push_back(rules.factors.empty() ? 1 : rules.factors[run.label]);
+  const double largest = std::max(std::ranges::max(factors_), kTiny);
+  for (double& factor : factors_) factor /= largest;
+  in_order_.resize(runs.size());
+  std::iota(in_order_.begin(), in_order_.end(), 0);
+  if (!rules.ranks.empty()) {
+    std::ranges::sort(in_order_, {}, [&](std::uint32_t c) { return rules.ranks[runs[c].label]; });
+  }
+  unit_ = tally_.weights().unit() * largest;
+  // Logarithms keep an error in proportion to the weight; the other formulas square theirs.
+  negligible_ = weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
+}
+
+void ClassCriterion::score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const {
+  const Candidates in{left, count / Numbers::kLanes * Numbers::kLanes, total, factors_};
+  if (has_shortcut() && kind_ != CriterionKind::entropy) {
+    return vectorised(cpu_, [&in, out] { two_class_gini(in, out); });
+  }
+  double* work = scratch.work.reserve(3 * count);
+  vectorised(cpu_, [&] { many_classes(in, kind_, in_order_, out, work); });
+}
+
+void ClassCriterion::bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const {
+  if (!has_shortcut()) {
+    double* work = scratch.work.reserve(2 * (count + Numbers::kLanes));
+    return vectorised(cpu_, [&] { many_class_bounds({left, count, total, factors_}, kind_, out, work); });
+  }
+  // Gain is convex, so no cut beats the block's rows of one class all coming first. Those two
+  // corners pair one channel at a block's start with the other at its end.
+  double* other = scratch.gains.reserve(count);
+  score({left.data, left.stride + 1}, count, total, out, scratch);
+  score({left.data + 1, left.stride - 1}, count, total, other, scratch);
+  for (std::size_t i = 0; i < count; ++i) out[i] = std::max(out[i], other[i]);
+}
+
+double ClassCriterion::mean(Batch sums) const {
+  double mass = 0;
+  double moment = 0;
+  for (std::size_t c = 0; c < factors_.size(); ++c) {
+    mass += factors_[c] * sums.channel(c)[0];
+    moment += factors_[c] * sums.channel(c)[0] * tally_.runs()[c].label;
+  }
+  return moment / (mass + kTiny);
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,49 @@
+// Gini, entropy, twoing and ordered twoing.
+//
+// With l and r a class's mass on each side, L and R the sides' masses and W = L + R, each is a
+// function of the classes' *imbalances* d = (l R - r L) / W:
+//
+//   Gini            W / (L R) * sum of d^2
+//   twoing          W / (L R) * (sum of |d|)^2 / 2
+//   ordered twoing  W / (L R) * 2 * the largest (running sum of d)^2, classes in their order
+//   entropy         sum of l log2(l W / (L t)) + r log2(r W / (R t)), with t = l + r
+//
+// The first three are scaled to agree on two classes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "hornbeam/learners.hpp"
+#include "split/tallies.hpp"
+
+namespace hornbeam {
+
+struct ClassRules {
+  CriterionKind kind = CriterionKind::gini;
+  std::vector<double> factors = {};        ///< by class: its mass per unit of weight; empty means 1
+  std::vector<std::uint32_t> ranks = {};  ///< by class, for ordered twoing; empty means as they come
+};
+
+class ClassCriterion final : public SummedCriterion {
+ public:
+  /// The sample must hold two classes or more, and weigh `weight`.
+  void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
+               const ClassRules& rules, CpuPath cpu);
+
+  const ClassTally& tally() const override { return tally_; }
+  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  double mean(Batch sums) const override;
+  bool has_shortcut() const override { return tally_.channels() == 2; }
+
+ private:
+  ClassTally tally_;
+  CriterionKind kind_ = CriterionKind::gini;
+  std::vector<double> factors_;         // by channel
+  std::vector<std::uint32_t> in_order_;  // channels, by the rank of their class
+  CpuPath cpu_ = CpuPath::portable;
+};
+
+}  // namespace hornbeam

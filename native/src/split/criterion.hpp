@@ -1,0 +1,131 @@
+// What a criterion must do for the one scan (split/scan.hpp) and the subset search.
+//
+// A *cut* parts an order after some number of entries; a *subset* parts the level groups of a node
+// in two. Their *gain* is the drop in weight times impurity among the rows considered. A criterion
+// is prepared for one node and then only read, so the columns of a node can be searched at once,
+// each with its own Scratch. Calls are per block of cuts, never per cut.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/sample.hpp"
+#include "split/level_groups.hpp"
+#include "support/numbers.hpp"
+#include "support/team.hpp"
+
+namespace hornbeam {
+
+/// Collects candidates in any order, and names the lowest-numbered of those that tie for best.
+/// Candidates below the floor cannot matter, so raising it never changes a winner.
+class Leaders {
+ public:
+  void reset(double floor) {
+    floor_ = floor;
+    best_ = 0;
+    seen_.clear();
+  }
+
+  double floor() const { return floor_; }
+  bool empty() const { return seen_.empty(); }
+  double best() const { return best_; }
+
+  /// `gain` must reach the floor.
+  void add(double gain, std::uint64_t id) {
+    if (best_ < gain * (1 - kTie)) seen_.clear();
+    seen_.push_back({gain, id});
+    best_ = std::max(best_, gain);
+    floor_ = std::max(floor_, gain * (1 - kTie));
+  }
+
+  std::uint64_t winner() const {
+    std::uint64_t first = ~std::uint64_t{0};
+    for (const auto [gain, id] : seen_) {
+      if (gain >= best_ * (1 - kTie)) first = std::min(first, id);
+    }
+    return first;
+  }
+
+ private:
+  struct Seen {
+    double gain;
+    std::uint64_t id;
+  };
+
+  double floor_ = 0;
+  double best_ = 0;
+  std::vector<Seen> seen_;
+};
+
+/// Doubles that are zeroed when first allocated, since vector loops read a little past the end.
+class Numbers {
+ public:
+  static constexpr std::size_t kLanes = 8;
+
+  double* reserve(std::size_t size) {
+    if (values_.size() < size + 2 * kLanes) values_.resize(size + 2 * kLanes);
+    return values_.data();
+  }
+
+  double* data() { return values_.data(); }
+
+ private:
+  std::vector<double> values_;
+};
+
+/// One thread's working memory for one column.
+struct Scratch {
+  Team* team = nullptr;
+  Leaders leaders;
+  LevelGroups groups;
+  std::vector<std::uint8_t> sides;  ///< by group: the subset that best_subset() found
+  Buffer<Entry> entries;            ///< an order that the caller has rearranged
+  Numbers block_sums, running_sums, group_sums, totals, bounds, gains, work;
+  Buffer<std::int64_t> fixed;
+  Buffer<std::uint32_t> links;
+  std::vector<std::uint32_t> ranking;
+};
+
+/// An order cut into blocks of `block` entries; the last may be shorter.
+struct Blocks {
+  std::span<const Entry> order;
+  std::size_t block;
+
+  std::size_t count() const { return (order.size() + block - 1) / block; }
+  std::span<const Entry> operator[](std::size_t b) const {
+    return order.subspan(b * block, std::min(block, order.size() - b * block));
+  }
+};
+
+struct SubsetLimits {
+  std::size_t min_rows = 1;  ///< on each side
+  std::size_t max_categories = 12;
+};
+
+class Criterion {
+ public:
+  virtual ~Criterion() = default;
+
+  /// For each block, a number that no cut after one of its entries exceeds.
+  virtual const double* survey(const Blocks& blocks, Scratch& scratch) const = 0;
+
+  /// The gain of the cut after each entry of block b. Follows survey().
+  virtual const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const = 0;
+
+  /// The gain of the best subset of scratch.groups, which it leaves in scratch.sides with the lower
+  /// targets on side 0. Returns 0 if none reaches `floor`.
+  virtual double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const = 0;
+
+  /// Gains are in units that keep the node's sums exact. This turns them into an improvement.
+  double unit() const { return unit_; }
+  /// A smaller gain is rounding error.
+  double negligible() const { return negligible_; }
+
+ protected:
+  double unit_ = 1;
+  double negligible_ = 0;
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,95 @@
+#include "split/scan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace hornbeam {
+namespace {
+
+/// Bounds and gains are rounded differently, so a bound is trusted only this far.
+constexpr double kBoundSlack = 1e-7;
+
+}  // namespace
+
+std::size_t SortedColumn::end_of_run(std::size_t i) const {
+  std::size_t inside = i;
+  std::size_t step = 1;
+  for (; inside + step < order.size() && same(i, inside + step); step *= 2) inside += step;
+  for (step /= 2; step > 0; step /= 2) {
+    if (inside + step < order.size() && same(i, inside + step)) inside += step;
+  }
+  return inside + 1;
+}
+
+Blocks blocks_of(std::span<const Entry> order) {
+  // By chance alone a sum strays by about the root of the length, so blocks in proportion to that
+  // have bounds that are equally tight.
+  if (order.size() <= 48) return {order, 48};
+  const std::size_t half_root = std::size_t{1} << (std::bit_width(order.size()) / 2 - 1);
+  return {order, std::clamp<std::size_t>(half_root, 16, 256)};
+}
+
+Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange range, double floor,
+             Scratch& scratch) {
+  if (range.first > range.last || range.last >= column.order.size()) return {};
+  const Blocks blocks = blocks_of(column.order);
+  const double* bounds = criterion.survey(blocks, scratch);
+  Leaders& leaders = scratch.leaders;
+  leaders.reset(floor);
+
+  const auto open = [&](std::size_t b) {
+    const std::size_t start = b * blocks.block + 1;
+    const std::size_t first = std::max(start, range.first);
+    const std::size_t last = std::min(start + blocks.block - 1, range.last);
+    if (column.same(first - 1, last)) return;
+    const double* gains = criterion.gains(blocks, b, scratch);
+    for (std::size_t left = first; left <= last; ++left) {
+      const double gain = gains[left - start];
+      if (gain >= leaders.floor() && !column.same(left - 1, left)) leaders.add(gain, left);
+    }
+  };
+  const auto promising = [&](std::size_t b) { return bounds[b] * (1 + kBoundSlack) >= leaders.floor(); };
+
+  const std::size_t first_block = (range.first - 1) / blocks.block;
+  const std::size_t last_block = (range.last - 1) / blocks.block;
+  // The most promising block goes first, to raise the floor. The two at the ends are passed over
+  // for this, since their bounds are the loosest.
+  std::size_t top = first_block;
+  double top_bound = floor;
+  for (std::size_t b = first_block + 1; b < last_block; ++b) {
+    if (bounds[b] > top_bound) top_bound = bounds[top = b];
+  }
+  if (promising(top)) open(top);
+  for (std::size_t b = first_block; b <= last_block; ++b) {
+    if (promising(b) && b != top) open(b);
+  }
+  return leaders.empty() ? Cut{} : Cut{leaders.winner(), leaders.best()};
+}
+
+std::size_t count_cuts(const SortedColumn& column, CutRange range) {
+  constexpr std::size_t kStretch = 32;
+  std::size_t cuts = 0;
+  for (std::size_t left = range.first; left <= range.last;) {
+    const std::size_t end = std::min(left + kStretch, range.last + 1);
+    Entry flags = 0;
+    for (std::size_t i = left; i < end; ++i) flags |= column.order[i];
+    if ((flags & kFlags) == 0) {
+      cuts += end - left;
+      left = end;
+    }
+    while (left < end) {
+      left = column.end_of_run(left - 1);
+      cuts += left++ <= range.last ? 1 : 0;
+    }
+  }
+  return cuts;
+}
+
+void place_threshold(Split& split, double low, double high) {
+  const double middle = std::isinf(low) || std::isinf(high) ? low : std::midpoint(low, high);
+  split.threshold = (middle < high ? middle : low) + 0.0;
+  split.clearance = std::isinf(low) ? 0 : std::min(split.threshold - low, high - split.threshold);
+}
+
+}  // namespace hornbeam

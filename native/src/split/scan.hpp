@@ -1,0 +1,63 @@
+// The one scan: the best cut of a sorted column, under any criterion.
+//
+// Every cut is considered, but few are computed. The criterion surveys the column once and bounds
+// the gain within each block of cuts; only blocks whose bound reaches the best gain so far are
+// opened. The answer is the one that trying every cut would give.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "data/column_reader.hpp"
+#include "hornbeam/tree.hpp"
+#include "split/criterion.hpp"
+
+namespace hornbeam {
+
+/// Entries in order of value, and the way to those values.
+struct SortedColumn {
+  std::span<const Entry> order;
+  const std::uint32_t* rows = nullptr;
+  const ColumnReader* reader = nullptr;
+  const double* by_position = nullptr;  ///< the values, if there is no reader
+  double absent_value = kNaN;
+
+  double value(std::size_t i) const {
+    if ((order[i] & kAbsent) != 0) return absent_value;
+    const std::uint32_t position = position_of(order[i]);
+    return reader ? reader->at(rows[position]) : by_position[position];
+  }
+
+  /// The flags spare nearly all look-ups in a continuous column.
+  bool same(std::size_t i, std::size_t j) const {
+    return (order[i] & kFlags) != 0 && (order[j] & kFlags) != 0 && value(i) == value(j);
+  }
+
+  /// One past the last entry with the value of entry i, in time logarithmic in the run's length.
+  std::size_t end_of_run(std::size_t i) const;
+};
+
+/// The fewest and the most entries that may go left.
+struct CutRange {
+  std::size_t first;
+  std::size_t last;
+};
+
+struct Cut {
+  std::size_t left = 0;  ///< how many entries go left; 0 if no cut was found
+  double gain = 0;
+};
+
+/// How the scan blocks an order of this length.
+Blocks blocks_of(std::span<const Entry> order);
+
+/// The best cut that reaches `floor`; the lowest one on a tie.
+Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange range, double floor, Scratch& scratch);
+
+/// How many cuts in the range lie between different values.
+std::size_t count_cuts(const SortedColumn& column, CutRange range);
+
+/// Sets the threshold midway between two values, so that low <= threshold < high.
+void place_threshold(Split& split, double low, double high);
+
+}  // namespace hornbeam

@@ -1,0 +1,63 @@
+#include "split/squared_error.hpp"
+
+#include <algorithm>
+
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+constexpr double kTiny = 1e-290;
+using enum AmountTally::Channel;
+
+}  // namespace
+
+void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node, CpuPath cpu) {
+  cpu_ = cpu;
+  weights_.assign(sample, node.weight);
+  std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu);
+  // By Cauchy and Schwarz the amounts' magnitudes add up to no more than this. The second term
+  // allows for the rounding of the mean.
+  const double magnitude = std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
+  const double scale = exact_sum_scale(magnitude);
+  for (std::size_t i = 0; i < sample.size; ++i) {
+    amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - node.value));
+  }
+  unit_ = 1 / (scale * weights_.unit()) / scale;
+  negligible_ = 1e-16 * node.risk / unit_;
+}
+
+void SquaredError::score(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+  vectorised(cpu_, [=, all_weight = total[kWeight], all_sum = total[kSum]] {
+    const double* __restrict weight = left.channel(kWeight);
+    const double* __restrict sum = left.channel(kSum);
+    double* __restrict gains = out;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double rest = all_weight - weight[i];
+      const double cross = sum[i] * rest - (all_sum - sum[i]) * weight[i];
+      gains[i] = cross * cross / (weight[i] * rest * all_weight + kTiny);
+    }
+  });
+}
+
+/// Within a block the sum is greatest if the positive amounts come first, and least if they come
+/// last. L R is least at one of the block's ends.
+void SquaredError::bound(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+  vectorised(cpu_, [=, all_weight = total[kWeight], mean = total[kSum] / total[kWeight]] {
+    const double* __restrict weight = left.channel(kWeight);
+    const double* __restrict sum = left.channel(kSum);
+    const double* __restrict magnitude = left.channel(kMagnitude);
+    double* __restrict bounds = out;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double middle = (sum[i] + sum[i + 1] - (weight[i] + weight[i + 1]) * mean) / 2;
+      const double spread = (magnitude[i + 1] - magnitude[i] + (weight[i + 1] - weight[i]) * std::abs(mean)) / 2;
+      const double reach = std::abs(middle) + spread;
+      const double least = std::min(weight[i] * (all_weight - weight[i]), weight[i + 1] * (all_weight - weight[i + 1]));
+      bounds[i] = reach * reach * all_weight / (least + kTiny);
+    }
+  });
+}
+
+double SquaredError::mean(Batch sums) const { return sums.channel(kSum)[0] / sums.channel(kWeight)[0]; }
+
+}  // namespace hornbeam

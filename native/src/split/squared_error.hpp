@@ -1,0 +1,29 @@
+// Least squares. With s the sum of weighted residuals on a side, the gain is
+// (sL R - sR L)^2 / (L R W).
+#pragma once
+
+#include <span>
+
+#include "hornbeam/tree.hpp"
+#include "split/tallies.hpp"
+
+namespace hornbeam {
+
+class SquaredError final : public SummedCriterion {
+ public:
+  /// Residuals are taken from the node's own mean, so an offset in the target costs no precision.
+  void prepare(const Sample& sample, std::span<const double> values, const Node& node, CpuPath cpu);
+
+  const Tally& tally() const override { return tally_; }
+  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  double mean(Batch sums) const override;
+  bool has_shortcut() const override { return true; }
+
+ private:
+  FixedWeights weights_;
+  AmountTally tally_;
+  CpuPath cpu_ = CpuPath::portable;
+};
+
+}  // namespace hornbeam

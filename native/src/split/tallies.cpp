@@ -1,0 +1,190 @@
+#include "split/tallies.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// Calls body(weight_of_position), so that the loops are compiled apart for unweighted rows.
+template <class Body>
+void with_weights(const std::int64_t* weights, const Body& body) {
+  if (weights == nullptr) return body([](std::size_t) { return std::int64_t{1}; });
+  body([weights](std::size_t position) { return weights[position]; });
+}
+
+/// The sum of term(entry) over a block. A full one goes in stretches of a known length, which
+/// become whole vectors with no remainder loop.
+template <class Term>
+std::uint32_t count_in(std::span<const Entry> entries, const Term& term) {
+  constexpr std::size_t kStretch = 16;
+  std::uint32_t count = 0;
+  if (entries.size() == kStretch) {
+#pragma GCC unroll 1
+    for (std::size_t i = 0; i < kStretch; ++i) count += term(entries[i]);
+  } else {
+    for (const Entry entry : entries) count += term(entry);
+  }
+  return count;
+}
+
+}  // namespace
+
+void FixedWeights::assign(const Sample& sample, double total) {
+  data_ = nullptr;
+  unit_ = 1;
+  if (sample.weights == nullptr) return;
+  const double scale = exact_sum_scale(total);
+  std::int64_t* fixed = memory_.reserve(sample.size);
+  for (std::size_t i = 0; i < sample.size; ++i) {
+    fixed[i] = std::max<std::int64_t>(to_fixed(sample.weights[i] * scale), 1);
+  }
+  data_ = fixed;
+  unit_ = 1 / scale;
+}
+
+void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight, CpuPath cpu) {
+  cpu_ = cpu;
+  runs_.clear();
+  for_each_class(sample, labels, [&](const ClassRun& run) { runs_.push_back(run); });
+  channels_ = runs_.size();
+  weights_.assign(sample, weight);
+  second_class_ = entry_for(runs_.back().begin);
+  if (channels_ == 2) return;
+  std::uint16_t* channel = channel_of_position_.reserve(sample.size);
+  for (std::size_t c = 0; c < channels_; ++c) std::fill(channel + runs_[c].begin, channel + runs_[c].end, c);
+}
+
+void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
+  const std::size_t count = blocks.count();
+  for (std::size_t c = 0; c < channels_; ++c) out.channel(c)[0] = 0;
+  if (channels_ == 2) {
+    return vectorised(cpu_, [=, second_class = second_class_, weights = weights_.data()] {
+      std::int64_t all = 0;
+      std::int64_t second = 0;
+      for (std::size_t b = 0; b < count; ++b) {
+        const auto entries = blocks[b];
+        if (weights == nullptr) {
+          all += entries.size();
+          second += count_in(entries, [=](Entry entry) { return entry >= second_class; });
+        } else {
+          for (const Entry entry : entries) {
+            const std::int64_t weight = weights[position_of(entry)];
+            all += weight;
+            second += weight & -std::int64_t{entry >= second_class};
+          }
+        }
+        out.channel(0)[b + 1] = static_cast<double>(all - second);
+        out.channel(1)[b + 1] = static_cast<double>(second);
+      }
+    });
+  }
+  std::int64_t* sums = scratch.fixed.reserve(channels_);
+  std::fill_n(sums, channels_, 0);
+  const std::uint16_t* channel = channel_of_position_.data();
+  with_weights(weights_.data(), [&](auto weight) {
+    for (std::size_t b = 0; b < count; ++b) {
+      for (const Entry entry : blocks[b]) sums[channel[position_of(entry)]] += weight(position_of(entry));
+      for (std::size_t c = 0; c < channels_; ++c) out.channel(c)[b + 1] = static_cast<double>(sums[c]);
+    }
+  });
+}
+
+void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out, Scratch& scratch) const {
+  if (channels_ == 2) {
+    return with_weights(weights_.data(), [=, second_class = second_class_](auto weight) {
+      auto first = static_cast<std::int64_t>(start.channel(0)[0]);
+      auto second = static_cast<std::int64_t>(start.channel(1)[0]);
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        const std::int64_t amount = weight(position_of(entries[i]));
+        const std::int64_t to_second = amount & -std::int64_t{entries[i] >= second_class};
+        out.channel(0)[i] = static_cast<double>(first += amount - to_second);
+        out.channel(1)[i] = static_cast<double>(second += to_second);
+      }
+    });
+  }
+  // An entry changes one channel. Writing the new sum a whole vector ahead fills the gap up to that
+  // channel's next change, so the cost per entry grows only by a vector for eight classes.
+  constexpr std::size_t kLanes = Numbers::kLanes;
+  double* sums = scratch.work.reserve(channels_);
+  for (std::size_t c = 0; c < channels_; ++c) sums[c] = start.channel(c)[0];
+  vectorised(cpu_, [=, channels = channels_, channel = channel_of_position_.data(), weights = weights_.data()] {
+    for (std::size_t first = 0; first < entries.size(); first += kLanes) {
+      for (std::size_t c = 0; c < channels; ++c) std::fill_n(out.channel(c) + first, kLanes, double{sums[c]});
+      for (std::size_t i = first; i < std::min(first + kLanes, entries.size()); ++i) {
+        const std::uint32_t position = position_of(entries[i]);
+        const double sum = sums[channel[position]] += weights ? static_cast<double>(weights[position]) : 1;
+        std::fill_n(out.channel(channel[position]) + i, kLanes, sum);
+      }
+    }
+  });
+}
+
+void ClassTally::by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const {
+  with_weights(weights_.data(), [&, channels = channels_](auto weight) {
+    for (std::size_t c = 0; c < channels; ++c) {
+      const ClassRun run = runs_[c];
+      for (std::size_t i = run.begin; i < run.end; ++i) sums[slot_of_position[i] * channels + c] += weight(i);
+    }
+  });
+}
+
+std::int64_t* AmountTally::prepare(std::size_t positions, const std::int64_t* weights, CpuPath cpu) {
+  weights_ = weights;
+  cpu_ = cpu;
+  return amounts_.reserve(positions);
+}
+
+void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {
+  vectorised(cpu_, [=, amounts = amounts_.data(), weights = weights_] {
+    with_weights(weights, [=](auto weight_of) {
+      std::int64_t weight = 0;
+      std::int64_t sum = 0;
+      std::int64_t magnitude = 0;
+      for (std::size_t b = 0, count = blocks.count();; ++b) {
+        out.channel(kWeight)[b] = static_cast<double>(weight);
+        out.channel(kSum)[b] = static_cast<double>(sum);
+        out.channel(kMagnitude)[b] = static_cast<double>(magnitude);
+        if (b == count) return;
+        for (const Entry entry : blocks[b]) {
+          const std::int64_t amount = amounts[position_of(entry)];
+          weight += weight_of(position_of(entry));
+          sum += amount;
+          magnitude += std::abs(amount);
+        }
+      }
+    });
+  });
+}
+
+void AmountTally::running(std::span<const Entry> entries, Batch start, Batch out, Scratch&) const {
+  with_weights(weights_, [=, amounts = amounts_.data()](auto weight_of) {
+    auto weight = static_cast<std::int64_t>(start.channel(kWeight)[0]);
+    auto sum = static_cast<std::int64_t>(start.channel(kSum)[0]);
+    auto magnitude = static_cast<std::int64_t>(start.channel(kMagnitude)[0]);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const std::int64_t amount = amounts[position_of(entries[i])];
+      out.channel(kWeight)[i] = static_cast<double>(weight += weight_of(position_of(entries[i])));
+      out.channel(kSum)[i] = static_cast<double>(sum += amount);
+      magnitude += std::abs(amount);
+    }
+    // Only its total is ever read.
+    out.channel(kMagnitude)[entries.size() - 1] = static_cast<double>(magnitude);
+  });
+}
+
+void AmountTally::by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const {
+  with_weights(weights_, [=, amounts = amounts_.data()](auto weight) {
+    for (std::size_t i = 0; i < slot_of_position.size(); ++i) {
+      std::int64_t* slot = sums + std::size_t{slot_of_position[i]} * 3;
+      const std::int64_t amount = amounts[i];
+      slot[kWeight] += weight(i);
+      slot[kSum] += amount;
+      slot[kMagnitude] += std::abs(amount);
+    }
+  });
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,114 @@
+// The working memory for splitting one node, and the threads to do it with.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "data/training_table.hpp"
+#include "hornbeam/tree.hpp"
+#include "model/route.hpp"
+#include "split/absolute_error.hpp"
+#include "split/agreement.hpp"
+#include "split/class_criterion.hpp"
+#include "split/scan.hpp"
+#include "split/squared_error.hpp"
+
+namespace hornbeam {
+
+/// The best split of one predictor.
+struct Candidate {
+  double gain = 0;  ///< 0 if there is none
+  Split split;
+  std::uint32_t n_children = 2;
+  std::uint32_t fallback = kNoBranch;  ///< set if the search itself placed the missing values
+
+  /// Keeps the split's memory for the next node.
+  void reset(const Predictor& predictor) {
+    gain = 0;
+    n_children = 2;
+    fallback = kNoBranch;
+    split.kind = predictor.sorted ? SplitKind::threshold : SplitKind::levels;
+    split.feature = predictor.feature;
+    split.inversed = false;
+    split.threshold = split.clearance = split.improvement = split.agreement = split.gain_ratio = 0;
+    split.levels.clear();
+  }
+
+  void apply_to(Node& node) const {
+    node.splits.push_back(split);
+    node.n_children = n_children;
+    node.fallback = fallback;
+  }
+};
+
+/// The first of those that tie for the highest gain.
+inline Candidate& first_best(std::vector<Candidate>& candidates) {
+  const double most = std::ranges::max_element(candidates, {}, &Candidate::gain)->gain;
+  return *std::ranges::find_if(candidates, [&](const Candidate& c) { return c.gain >= most * (1 - kTie); });
+}
+
+class Workspace {
+ public:
+  /// With `helpers`, the columns of a node are shared out among the team.
+  void join(Team& team, Pool<Scratch>* helpers) {
+    scratch.team = &team;
+    helpers_ = helpers;
+  }
+
+  Team& team() const { return *scratch.team; }
+
+  /// Runs body(i, scratch) for every i below `count`, each of which visits about `rows` rows.
+  template <class Body>
+  void for_each(std::size_t count, std::size_t rows, const Body& body) {
+    if (helpers_ == nullptr) {
+      for (std::size_t i = 0; i < count; ++i) {
+        if (rows >= kRowsPerTask) team().check_interrupt();
+        body(i, scratch);
+      }
+      return;
+    }
+    team().for_chunks(count, kRowsPerTask / rows + 1, [&](std::size_t begin, std::size_t end) {
+      helpers_->lend([&](Scratch& lent) {
+        lent.team = scratch.team;
+        for (std::size_t i = begin; i < end; ++i) body(i, lent);
+      });
+    });
+  }
+
+  /// Runs search(predictor, candidate, scratch) for every predictor, on a reset candidate.
+  template <class Search>
+  void search_predictors(const TrainingTable& table, const Sample& sample, const Search& search) {
+    const auto predictors = table.predictors();
+    candidates.resize(predictors.size());
+    for_each(predictors.size(), sample.size, [&](std::size_t p, Scratch& lent) {
+      candidates[p].reset(predictors[p]);
+      search(predictors[p], candidates[p], lent);
+    });
+  }
+
+  Scratch scratch;
+  std::vector<Candidate> candidates;  ///< by predictor
+  ClassCriterion classes;
+  SquaredError squared_error;
+  AbsoluteError absolute_error;
+  Agreement agreement;
+
+ private:
+  static constexpr std::size_t kRowsPerTask = 16'384;
+
+  Pool<Scratch>* helpers_ = nullptr;
+};
+
+/// All of a sample's entries for a sorted predictor, the absent ones last.
+inline SortedColumn column_of(const TrainingTable& table, const Sample& sample, const Predictor& predictor) {
+  return {sample.order(predictor.slot), sample.rows, &table.reader(predictor.feature)};
+}
+
+/// The same without the absent ones.
+inline SortedColumn present_part(SortedColumn column) {
+  column.order = column.order.first(count_present(column.order));
+  return column;
+}
+
+}  // namespace hornbeam
