@@ -1,5 +1,12 @@
 core_sources = []
 subdir('src/confusion')
+subdir('src/data')
+subdir('src/grow')
+subdir('src/learn')
+subdir('src/model')
+subdir('src/prune')
+subdir('src/score')
+subdir('src/split')
 subdir('src/support')
 
 # Results must not depend on the CPU path, so a*b+c is never fused. The other two flags change no

@@ -1,5 +1,53 @@
 """Exact, readable decision trees and confusion matrices."""
 
-from hornbeam._confusion import ConfusionMatrix, confusion_matrix, fast_hist
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["ConfusionMatrix", "confusion_matrix", "fast_hist"]
+from hornbeam._confusion import ConfusionMatrix, confusion_matrix, fast_hist
+from hornbeam._model import Gaps, Model, load
+from hornbeam._nodes import Feature, Node, Split, Tree
+from hornbeam._types import HornbeamWarning
+
+if TYPE_CHECKING:
+    from hornbeam._estimators.cart import CARTClassifier, CARTRegressor
+    from hornbeam._estimators.quinlan import C45Classifier, C50Classifier, ID3Classifier
+
+# Loaded on first use, so that scoring and counting never import scikit-learn.
+_LAZY = {
+    "C45Classifier": "_estimators.quinlan",
+    "C50Classifier": "_estimators.quinlan",
+    "CARTClassifier": "_estimators.cart",
+    "CARTRegressor": "_estimators.cart",
+    "ID3Classifier": "_estimators.quinlan",
+}
+
+__all__ = [
+    "C45Classifier",
+    "C50Classifier",
+    "CARTClassifier",
+    "CARTRegressor",
+    "ConfusionMatrix",
+    "Feature",
+    "Gaps",
+    "HornbeamWarning",
+    "ID3Classifier",
+    "Model",
+    "Node",
+    "Split",
+    "Tree",
+    "confusion_matrix",
+    "fast_hist",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

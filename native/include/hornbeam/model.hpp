@@ -34,16 +34,16 @@ struct Subtree {
 /// Everything a model file holds.
 struct ModelData {
   std::string learner;  ///< "cart", "id3", "c45", "c50", or where the model was imported from
-  Schema schema;
+  Schema schema = {};
   /// Several trees vote: each for its class, with its confidence.
-  std::vector<Tree> trees;
+  std::vector<Tree> trees = {};
   MissingRule missing = MissingRule::fallback;
   /// What priors and class weights multiply each class's count by. Empty means 1.
-  std::vector<double> class_factors;
+  std::vector<double> class_factors = {};
   /// costs[true * classes + predicted]. Empty means that every error costs 1.
-  std::vector<double> costs;
+  std::vector<double> costs = {};
   /// By rising index. Only a single tree can have one.
-  std::vector<Subtree> pruning_path;
+  std::vector<Subtree> pruning_path = {};
   /// The subtree in use; -1 is the tree as stored.
   std::int32_t pruned_tree_index = -1;
 };

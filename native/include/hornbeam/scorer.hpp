@@ -53,6 +53,9 @@ class Scorer {
   /// One entry for each used feature.
   std::vector<Gaps> count_gaps(const Table& table) const;
 
+  /// One row of a table, as a RowScorer with LevelsAs::codes takes it.
+  std::vector<double> encode_row(const Table& table, std::size_t row) const;
+
   /// The class shares at a node, priors included; smoothed if trees vote.
   std::span<const double> probabilities(std::size_t tree, std::size_t node) const;
   /// The weight of a node's vote for its label.

@@ -52,7 +52,8 @@ void check_length(const Column& column, const std::string& name, std::size_t row
     refuse("column '", name, "' has ", column.values.size, " rows, but the table has ", rows);
   }
   if (column.missing.size != 0 && column.missing.size != rows) {
-    refuse("the missing mask of column '", name, "' has ", column.missing.size, " rows, not ", rows);
+    refuse("the missing mask of column '", name, "' has ", column.missing.size, " rows, not ",
+           rows);
   }
 }
 
@@ -89,10 +90,12 @@ void ColumnReader::translate_dictionary() {
 }
 
 void ColumnReader::check_number_column() const {
-  if (column_->levels_as == LevelsAs::codes || !levels_->has_text() || levels_->has_numbers()) return;
+  if (column_->levels_as == LevelsAs::codes || !levels_->has_text() || levels_->has_numbers())
+    return;
   if (const auto row = first_present(*column_)) {
     refuse<TypeMismatch>("column '", feature_->name, "' holds numbers such as ",
-                         number_at(column_->values, *row), ", but the model was fitted on text such as ",
+                         number_at(column_->values, *row),
+                         ", but the model was fitted on text such as ",
                          to_string(feature_->levels.front()), "; read the column as text");
   }
 }
@@ -112,7 +115,8 @@ void ColumnReader::read(std::size_t first, std::span<Real> out) const {
     convert_elements(values, first, out, [&](auto element) {
       const auto position = static_cast<double>(element);
       if (position >= entries) {
-        refuse("column '", feature_->name, "' has position ", position, " in a dictionary of ", entries);
+        refuse("column '", feature_->name, "' has position ", position, " in a dictionary of ",
+               entries);
       }
       return by_position_[static_cast<std::int64_t>(position > -1 ? position + 1 : 0.0)];
     });

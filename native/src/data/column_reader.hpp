@@ -12,7 +12,8 @@
 namespace hornbeam {
 
 inline double number_at(const VectorView& view, std::size_t i) {
-  return visit_dtype(view.dtype, [&]<class T>(T) { return static_cast<double>(load<T>(view.at(i))); });
+  return visit_dtype(view.dtype,
+                     [&]<class T>(T) { return static_cast<double>(load<T>(view.at(i))); });
 }
 
 inline bool is_missing(const Column& column, std::size_t row) {

@@ -52,7 +52,8 @@ class LevelIndex {
 
   /// `code` if it is one, else NaN.
   double checked_code(double code) const {
-    return code >= 0 && code < static_cast<double>(size()) && code == std::floor(code) ? code : kNaN;
+    return code >= 0 && code < static_cast<double>(size()) && code == std::floor(code) ? code
+                                                                                       : kNaN;
   }
 
   template <class T>

@@ -13,7 +13,9 @@ std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_
                           std::vector<std::uint32_t>& counts) {
   constexpr int kPasses = (32 + kBits - 1) / kBits;
   constexpr std::size_t kBuckets = std::size_t{1} << kBits;
-  const auto digit = [](std::uint64_t item, int pass) { return (item >> (32 + pass * kBits)) & (kBuckets - 1); };
+  const auto digit = [](std::uint64_t item, int pass) {
+    return (item >> (32 + pass * kBits)) & (kBuckets - 1);
+  };
   counts.assign(kPasses * kBuckets, 0);
   for (std::size_t i = 0; i < count; ++i) {
     for (int pass = 0; pass < kPasses; ++pass) ++counts[pass * kBuckets + digit(items[i], pass)];
@@ -22,7 +24,8 @@ std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_
     std::uint32_t* next = counts.data() + pass * kBuckets;
     if (next[digit(items[0], pass)] == count) continue;
     std::uint32_t start = 0;
-    for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) start += std::exchange(next[bucket], start);
+    for (std::size_t bucket = 0; bucket < kBuckets; ++bucket)
+      start += std::exchange(next[bucket], start);
     for (std::size_t i = 0; i < count; ++i) spare[next[digit(items[i], pass)]++] = items[i];
     std::swap(items, spare);
   }
@@ -38,7 +41,8 @@ const std::uint64_t* Presorter::sort_by_key() {
     return items;
   }
   std::uint64_t* spare = spare_.reserve(count_);
-  return count_ < 4096 ? radix_sort<8>(items, spare, count_, counts_) : radix_sort<11>(items, spare, count_, counts_);
+  return count_ < 4096 ? radix_sort<8>(items, spare, count_, counts_)
+                       : radix_sort<11>(items, spare, count_, counts_);
 }
 
 void Presorter::sort(const ExactValue& exact, Entry* out) {
@@ -47,10 +51,13 @@ void Presorter::sort(const ExactValue& exact, Entry* out) {
   for (; present > 0 && key_of(sorted[present - 1]) == kMissingKey; --present) {
     out[present - 1] = static_cast<Entry>(sorted[present - 1]) | kAbsent;
   }
-  const auto same = [&](std::size_t i, std::size_t j) -> Entry { return key_of(sorted[i]) == key_of(sorted[j]); };
+  const auto same = [&](std::size_t i, std::size_t j) -> Entry {
+    return key_of(sorted[i]) == key_of(sorted[j]);
+  };
   if (present > 0) {
     out[0] = static_cast<Entry>(sorted[0]) | (present > 1 && same(0, 1));
-    out[present - 1] = static_cast<Entry>(sorted[present - 1]) | (present > 1 && same(present - 2, present - 1));
+    out[present - 1] =
+        static_cast<Entry>(sorted[present - 1]) | (present > 1 && same(present - 2, present - 1));
   }
   for (std::size_t i = 1; i + 1 < present; ++i) {
     out[i] = static_cast<Entry>(sorted[i]) | same(i - 1, i) | same(i, i + 1);

@@ -53,13 +53,16 @@ struct Sample {
     return sum;
   }
 
-  std::span<const Entry> order(std::size_t slot) const { return {orders + slot * order_stride, size}; }
+  std::span<const Entry> order(std::size_t slot) const {
+    return {orders + slot * order_stride, size};
+  }
 };
 
 /// How many entries of an order have a value.
 inline std::size_t count_present(std::span<const Entry> order) {
   if (order.empty() || (order.back() & kAbsent) == 0) return order.size();
-  return std::ranges::partition_point(order, [](Entry e) { return (e & kAbsent) == 0; }) - order.begin();
+  return std::ranges::partition_point(order, [](Entry e) { return (e & kAbsent) == 0; }) -
+         order.begin();
 }
 
 }  // namespace hornbeam

@@ -30,7 +30,9 @@ std::vector<Value> distinct_numbers(const Column& column, std::span<const std::u
       }
     }
     std::vector<Value> found;
-    const auto add = [&](T number) { found.push_back(std::is_same_v<T, bool> ? to_value(number) : canonical(to_value(number))); };
+    const auto add = [&](T number) {
+      found.push_back(std::is_same_v<T, bool> ? to_value(number) : canonical(to_value(number)));
+    };
     for (std::size_t x = 0; x < small.size(); ++x) {
       if (small[x]) add(static_cast<T>(x));
     }
@@ -40,7 +42,8 @@ std::vector<Value> distinct_numbers(const Column& column, std::span<const std::u
 }
 
 /// The column read as a feature of this kind, by row.
-std::vector<double> read_target(const Column& target, FeatureKind kind, const std::vector<Value>& classes) {
+std::vector<double> read_target(const Column& target, FeatureKind kind,
+                                const std::vector<Value>& classes) {
   const Feature feature{target.name.empty() ? "y" : target.name, kind, classes};
   const LevelIndex index(classes);
   std::vector<double> cells(target.values.size);
@@ -49,12 +52,14 @@ std::vector<double> read_target(const Column& target, FeatureKind kind, const st
 }
 
 [[noreturn]] void refuse_missing_target(std::uint32_t row) {
-  refuse("the target is missing (NaN or null) in row ", row, "; drop such rows or give them weight 0");
+  refuse("the target is missing (NaN or null) in row ", row,
+         "; drop such rows or give them weight 0");
 }
 
 }  // namespace
 
-WeightedRows::WeightedRows(const Dataset& data) : weights(data.weights.begin(), data.weights.end()) {
+WeightedRows::WeightedRows(const Dataset& data)
+    : weights(data.weights.begin(), data.weights.end()) {
   const std::size_t count = data.features.rows;
   if (count == 0) refuse("the table has no rows");
   if (count > kMaxRows) refuse("the table has ", count, " rows, and the limit is ", kMaxRows);
@@ -101,11 +106,13 @@ std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32
     for (Value& level : levels) {
       const double position = to_number(level);
       if (position >= static_cast<double>(column.dictionary->size())) {
-        refuse("column '", column.name, "' has position ", position, " in a dictionary of ", column.dictionary->size());
+        refuse("column '", column.name, "' has position ", position, " in a dictionary of ",
+               column.dictionary->size());
       }
       level = (*column.dictionary)[static_cast<std::size_t>(position)];
     }
-    std::erase_if(levels, [](const Value& level) { return !is_text(level) && std::isnan(to_number(level)); });
+    std::erase_if(
+        levels, [](const Value& level) { return !is_text(level) && std::isnan(to_number(level)); });
   }
   std::ranges::stable_sort(levels, comes_before);
   levels.erase(std::ranges::unique(levels, {}, canonical).begin(), levels.end());
@@ -132,7 +139,9 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
   return classes;
 }
 
-std::vector<Value> classes_of(const Dataset& data) { return find_classes(data.target, WeightedRows(data).rows); }
+std::vector<Value> classes_of(const Dataset& data) {
+  return find_classes(data.target, WeightedRows(data).rows);
+}
 
 std::vector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
                                        const std::vector<Value>& classes) {
@@ -142,7 +151,8 @@ std::vector<std::uint32_t> read_labels(const Column& target, std::span<const std
     if (std::isnan(cells[row])) {
       const std::vector<Value> found = levels_seen(target, std::span(&row, 1));
       if (found.empty()) refuse_missing_target(row);
-      refuse("the label ", to_string(found.front()), " in row ", row, " is not among the training classes");
+      refuse("the label ", to_string(found.front()), " in row ", row,
+             " is not among the training classes");
     }
     labels[row] = static_cast<std::uint32_t>(cells[row]);
   }
@@ -151,14 +161,16 @@ std::vector<std::uint32_t> read_labels(const Column& target, std::span<const std
 
 std::vector<double> read_values(const Column& target, std::span<const std::uint32_t> rows) {
   if (target.dictionary && std::ranges::any_of(*target.dictionary, is_text)) {
-    refuse("the target holds text such as ", to_string(*std::ranges::find_if(*target.dictionary, is_text)),
+    refuse("the target holds text such as ",
+           to_string(*std::ranges::find_if(*target.dictionary, is_text)),
            "; regression needs numbers, so use a classifier");
   }
   std::vector<double> values = read_target(target, FeatureKind::numeric, {});
   for (const std::uint32_t row : rows) {
     if (std::isnan(values[row])) refuse_missing_target(row);
     if (std::abs(values[row]) > kLargestTarget) {
-      refuse("the target is ", values[row], " in row ", row, "; it must be finite and within 1e100 of zero");
+      refuse("the target is ", values[row], " in row ", row,
+             "; it must be finite and within 1e100 of zero");
     }
   }
   return values;

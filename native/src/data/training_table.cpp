@@ -17,8 +17,10 @@ constexpr std::size_t kRowsPerTile = 256;
 constexpr std::size_t kCellsPerTask = std::size_t{1} << 18;
 constexpr double kLargestExactInteger = 0x1p53;
 
-std::vector<Value> levels_of(const Column& column, const std::string& name, std::span<const std::uint32_t> rows) {
-  const bool declared = column.dictionary && (column.declared_levels || column.kind == FeatureKind::ordered);
+std::vector<Value> levels_of(const Column& column, const std::string& name,
+                             std::span<const std::uint32_t> rows) {
+  const bool declared =
+      column.dictionary && (column.declared_levels || column.kind == FeatureKind::ordered);
   std::vector<Value> levels = declared ? *column.dictionary : levels_seen(column, rows);
   if (levels.size() > kMaxLevels) {
     refuse("column '", name, "' has ", levels.size(), " levels, and the limit is ", kMaxLevels);
@@ -35,7 +37,8 @@ void refuse_merged_integers(const ColumnReader& reader, const std::string& name,
     if ((order[i - 1] & order[i] & kTied) == 0) continue;
     const std::uint32_t a = rows[position_of(order[i - 1])];
     const std::uint32_t b = rows[position_of(order[i])];
-    if (load<std::int64_t>(values.at(a)) != load<std::int64_t>(values.at(b)) && reader.at(a) == reader.at(b)) {
+    if (load<std::int64_t>(values.at(a)) != load<std::int64_t>(values.at(b)) &&
+        reader.at(a) == reader.at(b)) {
       refuse("column '", name, "' has integers beyond 2^53 (rows ", a, " and ", b,
              ") that no cut can tell apart; subtract an offset, or make the column categorical");
     }
@@ -43,6 +46,14 @@ void refuse_merged_integers(const ColumnReader& reader, const std::string& name,
 }
 
 }  // namespace
+
+std::string feature_name(const Table& table, std::size_t j) {
+  return table.named ? table.columns[j].name : std::string("x").append(std::to_string(j));
+}
+
+bool uses_column(const Dataset& data, std::size_t j) {
+  return data.columns.empty() || std::ranges::find(data.columns, j) != data.columns.end();
+}
 
 std::size_t TrainingTable::useful_threads(const Dataset& data, std::size_t trees) {
   return data.features.rows * data.features.columns.size() * trees / kCellsPerThread;
@@ -94,7 +105,8 @@ void TrainingTable::order_by_value(const Column& target) {
     items[i] = Presorter::item(sort_key(static_cast<float>(value)), i);
   }
   sorter.sort([&](std::uint32_t i) { return values_[used_.rows[i]]; }, root_.rows);
-  for (std::size_t i = 0; i < root_.size; ++i) root_.rows[i] = used_.rows[position_of(root_.rows[i])];
+  for (std::size_t i = 0; i < root_.size; ++i)
+    root_.rows[i] = used_.rows[position_of(root_.rows[i])];
 }
 
 void TrainingTable::describe_features(const Dataset& data, Team& team) {
@@ -108,22 +120,26 @@ void TrainingTable::describe_features(const Dataset& data, Team& team) {
   level_indexes_.resize(columns.size());
   team.for_each(columns.size(), [&](std::size_t j) {
     Feature& feature = schema_.features[j];
-    feature.name = schema_.named ? columns[j].name : "x" + std::to_string(j);
+    feature.name = feature_name(data.features, j);
     feature.kind = columns[j].kind;
     check_length(columns[j], feature.name, source_rows_);
-    if (columns[j].levels_as == LevelsAs::codes) refuse("LevelsAs::codes is for scoring; to train, give a dictionary");
+    if (columns[j].levels_as == LevelsAs::codes)
+      refuse("LevelsAs::codes is for scoring; to train, give a dictionary");
     if (!has_levels(feature.kind)) return;
     feature.levels = levels_of(columns[j], feature.name, used_.rows);
     level_indexes_[j] = LevelIndex(feature.levels);
-    if (level_indexes_[j].size() != feature.levels.size()) refuse("column '", feature.name, "' declares a level twice");
+    if (level_indexes_[j].size() != feature.levels.size())
+      refuse("column '", feature.name, "' declares a level twice");
   });
 }
 
 void TrainingTable::choose_predictors(const Dataset& data) {
   std::vector<std::uint32_t> wanted;
-  for (std::uint32_t j = 0; data.columns.empty() && j < schema_.features.size(); ++j) wanted.push_back(j);
+  for (std::uint32_t j = 0; data.columns.empty() && j < schema_.features.size(); ++j)
+    wanted.push_back(j);
   for (const std::size_t j : data.columns) {
-    if (j >= schema_.features.size()) refuse("column ", j, " is outside a table of ", schema_.features.size(), " columns");
+    if (j >= schema_.features.size())
+      refuse("column ", j, " is outside a table of ", schema_.features.size(), " columns");
     wanted.push_back(j);
   }
   std::ranges::sort(wanted);
@@ -153,17 +169,20 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
       for (std::size_t p = 0; p < predictors_.size(); ++p) {
         const Predictor& predictor = predictors_[p];
         readers_[predictor.feature].read(first, std::span(tile.data(), count));
-        std::uint32_t* out = (predictor.sorted ? root_.orders : codes_.data()) + predictor.slot * source_rows_ + first;
+        std::uint32_t* out = (predictor.sorted ? root_.orders : codes_.data()) +
+                             predictor.slot * source_rows_ + first;
         vectorised(team.cpu(), [&, out, count] {
           if (!predictor.sorted) {
-            for (std::size_t i = 0; i < count; ++i) out[i] = static_cast<std::int32_t>(tile[i] > -1 ? tile[i] : -1) + 1;
+            for (std::size_t i = 0; i < count; ++i)
+              out[i] = static_cast<std::int32_t>(tile[i] > -1 ? tile[i] : -1) + 1;
             return;
           }
           std::int64_t inexact = 0;
           for (std::size_t i = 0; i < count; ++i) {
             const auto narrow = static_cast<float>(tile[i]);
             out[i] = sort_key(narrow);
-            inexact |= (narrow < tile[i]) | (narrow > tile[i]) | (std::abs(tile[i]) >= kLargestExactInteger);
+            inexact |= (narrow < tile[i]) | (narrow > tile[i]) |
+                       (std::abs(tile[i]) >= kLargestExactInteger);
           }
           if (inexact != 0 && !rounded[p]) rounded[p] = true;
         });
@@ -180,7 +199,8 @@ void TrainingTable::sort_columns(const std::vector<std::uint8_t>& rounded, Team&
     Predictor& predictor = predictors_[p];
     if (!predictor.sorted) {
       const std::uint32_t* code = codes(predictor);
-      predictor.has_missing = std::ranges::any_of(used_.rows, [&](std::uint32_t row) { return code[row] == 0; });
+      predictor.has_missing =
+          std::ranges::any_of(used_.rows, [&](std::uint32_t row) { return code[row] == 0; });
       return;
     }
     const ColumnReader& reader = readers_[predictor.feature];

@@ -21,10 +21,16 @@ enum class Task : std::uint8_t { classification, regression };
 /// A feature that may be split on.
 struct Predictor {
   std::uint32_t feature = 0;
-  bool sorted = false;  ///< else categorical
+  bool sorted = false;     ///< else categorical
   std::uint32_t slot = 0;  ///< its place among the sorted, or among the categorical, predictors
   bool has_missing = false;
 };
+
+/// The name of column j in a model's schema.
+std::string feature_name(const Table& table, std::size_t j);
+
+/// Whether the dataset allows splits on column j.
+bool uses_column(const Dataset& data, std::size_t j);
 
 class TrainingTable {
  public:
@@ -45,12 +51,16 @@ class TrainingTable {
   const Predictor& predictor_of(std::uint32_t feature) const;
   std::size_t sorted_count() const { return sorted_count_; }
   std::span<const LevelIndex> level_indexes() const { return level_indexes_; }
-  std::size_t level_count(const Predictor& predictor) const { return schema_.features[predictor.feature].levels.size(); }
+  std::size_t level_count(const Predictor& predictor) const {
+    return schema_.features[predictor.feature].levels.size();
+  }
   const ColumnReader& reader(std::uint32_t feature) const { return readers_[feature]; }
   std::span<const ColumnReader> readers() const { return readers_; }
 
   /// By row: the level's code + 1, or 0 if it is missing.
-  const std::uint32_t* codes(const Predictor& predictor) const { return codes_.data() + predictor.slot * source_rows_; }
+  const std::uint32_t* codes(const Predictor& predictor) const {
+    return codes_.data() + predictor.slot * source_rows_;
+  }
 
   /// A row as model/route.hpp reads rows.
   auto row(std::uint32_t row) const {

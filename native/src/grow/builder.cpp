@@ -49,19 +49,22 @@ class Builder {
   Tree grow(Sample sample) {
     Draft root;
     describe(sample, root.node);
-    const std::size_t fewest_shared_rows = std::max(kFewestSharedCells / table_.predictors().size(),
-                                                    sample.size / (kSubtreesPerThread * team_.size()));
+    const std::size_t fewest_shared_rows =
+        std::max(kFewestSharedCells / table_.predictors().size(),
+                 sample.size / (kSubtreesPerThread * team_.size()));
     std::vector<Pending> open;
     if (splitter_.may_split(sample, root.node, 0)) open.push_back({&root, std::move(sample), 0});
     std::vector<Pending> subtrees;
     while (!open.empty()) {
       std::vector<Pending> large;
       for (Pending& next : std::exchange(open, {})) {
-        (team_.size() > 1 && next.sample.size >= fewest_shared_rows ? large : subtrees).push_back(std::move(next));
+        (team_.size() > 1 && next.sample.size >= fewest_shared_rows ? large : subtrees)
+            .push_back(std::move(next));
       }
       run(large, &helpers_, open);
     }
-    std::ranges::sort(subtrees, std::greater(), [](const Pending& next) { return next.sample.size; });
+    std::ranges::sort(subtrees, std::greater(),
+                      [](const Pending& next) { return next.sample.size; });
     run(subtrees, nullptr, open);
     return number(root);
   }
@@ -93,7 +96,8 @@ class Builder {
     });
   }
 
-  void split(const Pending& pending, Worker& worker, std::vector<Pending>& open, Families& families) const {
+  void split(const Pending& pending, Worker& worker, std::vector<Pending>& open,
+             Families& families) const {
     team_.check_interrupt();
     const Sample& sample = pending.sample;
     Node& node = pending.draft->node;
@@ -105,8 +109,10 @@ class Builder {
     splitter_.back_up(sample, router.branches(), node, worker.work);
     router.finish(table_, sample, splitter_.missing_rule(), node);
 
-    const auto parts = worker.partition.move_rows(sample, router.branches(), router.rows_of_branch(), router.shares());
-    Draft* children = pending.draft->children = families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
+    const auto parts = worker.partition.move_rows(sample, router.branches(),
+                                                  router.rows_of_branch(), router.shares());
+    Draft* children = pending.draft->children =
+        families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
     worker.splittable.clear();
     for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
       Node& child = children[branch].node;
@@ -120,7 +126,8 @@ class Builder {
     }
     if (worker.splittable.empty()) return;
     worker.partition.move_orders(table_.sorted_count(), worker.work);
-    for (const std::uint32_t branch : worker.splittable) open.push_back({&children[branch], parts[branch], pending.depth + 1});
+    for (const std::uint32_t branch : worker.splittable)
+      open.push_back({&children[branch], parts[branch], pending.depth + 1});
   }
 
   Tree number(Draft& root) {
@@ -129,7 +136,8 @@ class Builder {
     for (std::size_t id = 0; id < queue.size(); ++id) {
       Draft& draft = *queue[id];
       if (!draft.node.is_leaf()) draft.node.first_child = queue.size();
-      for (std::uint32_t branch = 0; branch < draft.node.n_children; ++branch) queue.push_back(draft.children + branch);
+      for (std::uint32_t branch = 0; branch < draft.node.n_children; ++branch)
+        queue.push_back(draft.children + branch);
     }
     Tree tree;
     tree.nodes.reserve(queue.size());

@@ -27,7 +27,8 @@ class Splitter {
   virtual void choose(const Sample& sample, Node& node, Workspace& work) const = 0;
 
   /// May append surrogates, given the primary's answer by position.
-  virtual void back_up(const Sample&, std::span<const std::uint32_t> /*branches*/, Node&, Workspace&) const {}
+  virtual void back_up(const Sample&, std::span<const std::uint32_t> /*branches*/, Node&,
+                       Workspace&) const {}
 
   virtual MissingRule missing_rule() const { return MissingRule::fallback; }
 };

@@ -8,12 +8,15 @@
 namespace hornbeam {
 namespace {
 
-double factor_of(const std::vector<double>& factors, std::size_t k) { return factors.empty() ? 1 : factors[k]; }
+double factor_of(const std::vector<double>& factors, std::size_t k) {
+  return factors.empty() ? 1 : factors[k];
+}
 
 /// A node's mass, and the sum of the squares of its classes' shares.
 std::pair<double, double> mass_and_purity(const Node& node, const std::vector<double>& factors) {
   double mass = 0;
-  for (std::size_t k = 0; k < node.counts.size(); ++k) mass += node.counts[k] * factor_of(factors, k);
+  for (std::size_t k = 0; k < node.counts.size(); ++k)
+    mass += node.counts[k] * factor_of(factors, k);
   double purity = 0;
   for (std::size_t k = 0; k < node.counts.size() && mass > 0; ++k) {
     const double share = node.counts[k] * factor_of(factors, k) / mass;
@@ -35,7 +38,8 @@ void ClassObjective::describe(const Sample& sample, Node& node) const {
 void ClassObjective::label(Node& node) const {
   node.weight = sum_of(node.counts);
   std::vector<double> masses;
-  for (std::size_t k = 0; k < settings_.factors.size(); ++k) masses.push_back(node.counts[k] * settings_.factors[k]);
+  for (std::size_t k = 0; k < settings_.factors.size(); ++k)
+    masses.push_back(node.counts[k] * settings_.factors[k]);
   const Labelling best = cheapest_class(masses.empty() ? node.counts : masses, settings_.costs);
   node.label = best.label;
   node.risk = best.risk;
@@ -49,7 +53,8 @@ bool ClassObjective::is_settled(const Sample& sample, const Node&) const {
   return table_.labels()[sample.rows[0]] == table_.labels()[sample.rows[sample.size - 1]];
 }
 
-const ClassCriterion& ClassObjective::prepare(const Sample& sample, const Node& node, Workspace& work) const {
+const ClassCriterion& ClassObjective::prepare(const Sample& sample, const Node& node,
+                                              Workspace& work) const {
   work.classes.prepare(sample, table_.labels(), node.weight, settings_.rules, work.team().cpu());
   return work.classes;
 }
@@ -62,7 +67,9 @@ double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t 
     return factor * (1 + purity - (mass > 0 ? 2 * node.counts[actual] * factor / mass : 0));
   }
   const std::size_t answer = index(node.label);
-  const double cost = settings_.costs.empty() ? actual != answer : settings_.costs[actual * node.counts.size() + answer];
+  const double cost = settings_.costs.empty()
+                          ? actual != answer
+                          : settings_.costs[actual * node.counts.size() + answer];
   return factor_of(settings_.factors, actual) * cost;
 }
 
@@ -90,7 +97,8 @@ void RegressionObjective::describe_by_median(const Sample& sample, Node& node) c
   const auto [low, high] = median(sample, node.weight);
   node.value = std::midpoint(low, high);
   node.risk = 0;
-  for (std::size_t i = 0; i < sample.size; ++i) node.risk += sample.weight(i) * std::abs(at(sample, i) - node.value);
+  for (std::size_t i = 0; i < sample.size; ++i)
+    node.risk += sample.weight(i) * std::abs(at(sample, i) - node.value);
 }
 
 std::pair<double, double> RegressionObjective::median(const Sample& sample, double weight) const {
@@ -103,10 +111,12 @@ std::pair<double, double> RegressionObjective::median(const Sample& sample, doub
 }
 
 bool RegressionObjective::is_settled(const Sample& sample, const Node& node) const {
-  return node.risk == 0 || std::max(node.value - at(sample, 0), at(sample, sample.size - 1) - node.value) <= accuracy_;
+  return node.risk == 0 || std::max(node.value - at(sample, 0),
+                                    at(sample, sample.size - 1) - node.value) <= accuracy_;
 }
 
-const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& node, Workspace& work) const {
+const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& node,
+                                              Workspace& work) const {
   if (absolute_) {
     work.absolute_error.prepare(sample, values_, node);
     return work.absolute_error;

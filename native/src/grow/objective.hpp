@@ -24,7 +24,8 @@ class Objective {
   virtual void describe(const Sample& sample, Node& node) const = 0;
   /// Whether there is nothing left to tell apart.
   virtual bool is_settled(const Sample& sample, const Node& node) const = 0;
-  virtual const Criterion& prepare(const Sample& sample, const Node& node, Workspace& work) const = 0;
+  virtual const Criterion& prepare(const Sample& sample, const Node& node,
+                                   Workspace& work) const = 0;
   /// What one unit of weight of this row loses if the node answers for it.
   virtual double loss(const Node& node, const Truth& truth, std::uint32_t row) const = 0;
 };
@@ -38,14 +39,16 @@ class ClassObjective final : public Objective {
     bool brier = false;  ///< risk and loss are Brier scores, under the rules' factors
   };
 
-  ClassObjective(const TrainingTable& table, Settings settings) : table_(table), settings_(std::move(settings)) {}
+  ClassObjective(const TrainingTable& table, Settings settings)
+      : table_(table), settings_(std::move(settings)) {}
 
   /// Sets the weight, label and risk from the counts.
   void label(Node& node) const;
 
   void describe(const Sample& sample, Node& node) const override;
   bool is_settled(const Sample& sample, const Node& node) const override;
-  const ClassCriterion& prepare(const Sample& sample, const Node& node, Workspace& work) const override;
+  const ClassCriterion& prepare(const Sample& sample, const Node& node,
+                                Workspace& work) const override;
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
 
  private:
@@ -65,7 +68,9 @@ class RegressionObjective final : public Objective {
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
 
  private:
-  double at(const Sample& sample, std::size_t position) const { return values_[sample.rows[position]]; }
+  double at(const Sample& sample, std::size_t position) const {
+    return values_[sample.rows[position]];
+  }
   /// The two ends of the weighted median.
   std::pair<double, double> median(const Sample& sample, double weight) const;
   void describe_by_mean(const Sample& sample, Node& node) const;

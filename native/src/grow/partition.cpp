@@ -7,7 +7,8 @@
 
 namespace hornbeam {
 
-void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch, std::span<const double> shares) {
+void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch,
+                                 std::span<const double> shares) {
   divided_rows_ = parent_.size - std::reduce(rows_of_branch.begin(), rows_of_branch.end());
   sharing_.clear();
   starts_.assign(1, 0);
@@ -24,19 +25,23 @@ void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch, st
   joined_ = parent_;
   if (!parent_.store || divided_rows_ > 0) {
     const auto store = std::make_shared<SampleStore>();
-    double* weights = parent_.weights || divided_rows_ > 0 ? store->weights.reserve(total) : nullptr;
+    double* weights =
+        parent_.weights || divided_rows_ > 0 ? store->weights.reserve(total) : nullptr;
     joined_ = {total, store->rows.reserve(total), weights, nullptr, total, store};
   }
 }
 
-std::span<const Sample> Partition::move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
-                                             std::span<const std::size_t> rows_of_branch, std::span<const double> shares) {
+std::span<const Sample> Partition::move_rows(const Sample& parent,
+                                             std::span<const std::uint32_t> branches,
+                                             std::span<const std::size_t> rows_of_branch,
+                                             std::span<const double> shares) {
   parent_ = parent;
   branches_ = branches;
   lay_out_children(rows_of_branch, shares);
   const bool in_place = joined_.rows == parent.rows;
   std::uint32_t* rows = in_place ? spare_rows_.reserve(parent.size) : joined_.rows;
-  double* weights = in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
+  double* weights =
+      in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
   destinations_.reserve(parent.size);
   if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
     move_two_ways(branches, rows, weights);
@@ -56,7 +61,8 @@ std::span<const Sample> Partition::move_rows(const Sample& parent, std::span<con
   return children_;
 }
 
-void Partition::move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights) {
+void Partition::move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows,
+                              double* weights) {
   Entry* destinations = destinations_.data();
   const std::uint32_t* from = parent_.rows;
   std::uint32_t left = 0;
@@ -69,11 +75,13 @@ void Partition::move_two_ways(std::span<const std::uint32_t> branches, std::uint
     destinations[i] = entry_for(to);
     rows[to] = from[i];
   }
-  for (std::size_t i = 0; weights && i < branches.size(); ++i) weights[position_of(destinations[i])] = parent_.weights[i];
+  for (std::size_t i = 0; weights && i < branches.size(); ++i)
+    weights[position_of(destinations[i])] = parent_.weights[i];
 }
 
-void Partition::move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
-                               std::uint32_t* rows, double* weights) {
+void Partition::move_many_ways(std::span<const std::uint32_t> branches,
+                               std::span<const double> shares, std::uint32_t* rows,
+                               double* weights) {
   std::vector<std::uint32_t> next = starts_;
   Entry* copies = copies_.reserve(divided_rows_ * sharing_.size());
   std::uint32_t listed = 0;
@@ -110,7 +118,8 @@ void Partition::scatter_order(std::span<const Entry> order, Entry* out, Scratch&
 void Partition::move_orders(std::size_t columns, Workspace& work) {
   const bool in_place = joined_.rows == parent_.rows;
   if (!in_place) joined_.orders = joined_.store->orders.reserve(columns * joined_.size);
-  for (std::size_t branch = 0; branch < children_.size(); ++branch) children_[branch].orders = joined_.orders + starts_[branch];
+  for (std::size_t branch = 0; branch < children_.size(); ++branch)
+    children_[branch].orders = joined_.orders + starts_[branch];
   const bool two_ways = children_.size() == 2 && divided_rows_ == 0;
   const CpuPath cpu = work.team().cpu();
   work.for_each(columns, parent_.size, [&](std::size_t slot, Scratch& scratch) {
@@ -123,7 +132,8 @@ void Partition::move_orders(std::size_t columns, Workspace& work) {
   });
 }
 
-Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep, Team& team) {
+Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep,
+                 Team& team) {
   std::vector<std::uint32_t> branches(sample.size);
   std::size_t rows_of_branch[2] = {};
   for (std::size_t i = 0; i < sample.size; ++i) ++rows_of_branch[branches[i] = keep[i] ? 0 : 1];

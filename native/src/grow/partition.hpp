@@ -24,15 +24,18 @@ class Partition {
   /// Moves rows and weights. `branches` is by position. A row with kNoBranch goes to every child,
   /// its weight multiplied by that child's share. The parent's rows and weights are lost.
   std::span<const Sample> move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
-                                    std::span<const std::size_t> rows_of_branch, std::span<const double> shares);
+                                    std::span<const std::size_t> rows_of_branch,
+                                    std::span<const double> shares);
 
   /// Moves the sorted columns. Only needed if some child will be split in turn.
   void move_orders(std::size_t columns, Workspace& work);
 
  private:
-  void lay_out_children(std::span<const std::size_t> rows_of_branch, std::span<const double> shares);
+  void lay_out_children(std::span<const std::size_t> rows_of_branch,
+                        std::span<const double> shares);
   void move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights);
-  void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares, std::uint32_t* rows, double* weights);
+  void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
+                      std::uint32_t* rows, double* weights);
   void scatter_order(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
 
   Sample parent_;
@@ -49,6 +52,7 @@ class Partition {
 };
 
 /// The rows with keep[position] set, in memory of their own.
-Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep, Team& team);
+Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep,
+                 Team& team);
 
 }  // namespace hornbeam

@@ -1,7 +1,6 @@
 #include "grow/router.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace hornbeam {
 
@@ -19,37 +18,40 @@ void Router::follow_primary(const TrainingTable& table, const Sample& sample, co
   std::uint32_t* branches = branches_.reserve(size_);
   unrouted_.clear();
   rows_of_branch_.assign(node.n_children, 0);
-  if (split.kind == SplitKind::threshold) return follow_threshold(column_of(table, sample, predictor), split);
+  if (split.kind == SplitKind::threshold)
+    return follow_threshold(column_of(table, sample, predictor), split);
   if (split.kind == SplitKind::levels) {
     follow_levels(table.codes(predictor), table.level_count(predictor), sample, split);
   } else {
-    for (std::size_t i = 0; i < size_; ++i) branches[i] = branch_of_value(split, tested_value(split, table.row(sample.rows[i])));
+    for (std::size_t i = 0; i < size_; ++i)
+      branches[i] = branch_of_value(split, tested_value(split, table.row(sample.rows[i])));
   }
   count_rows();
 }
 
 void Router::follow_threshold(const SortedColumn& column, const Split& split) {
   const std::size_t present = count_present(column.order);
-  const auto entries = std::views::iota(std::uint32_t{0}, static_cast<std::uint32_t>(present));
-  const std::size_t left =
-      std::ranges::partition_point(entries, [&](std::size_t i) { return column.value(i) <= split.threshold; }) - entries.begin();
+  const std::size_t left = column.count_up_to(split.threshold);
   rows_of_branch_ = {left, present - left};
   // Only the smaller side is written row by row.
   const std::uint32_t smaller = 2 * left < present ? 0 : 1;
   std::uint32_t* branches = branches_.data();
   std::fill_n(branches, size_, smaller ^ 1);
-  for (const Entry entry : column.order.subspan(smaller * left, rows_of_branch_[smaller])) branches[position_of(entry)] = smaller;
+  for (const Entry entry : column.order.subspan(smaller * left, rows_of_branch_[smaller]))
+    branches[position_of(entry)] = smaller;
   for (const Entry entry : column.order.subspan(present)) {
     branches[position_of(entry)] = kNoBranch;
     unrouted_.push_back(position_of(entry));
   }
 }
 
-void Router::follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample, const Split& split) {
+void Router::follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample,
+                           const Split& split) {
   if (branch_of_code_.size() <= levels) branch_of_code_.resize(levels + 1, kNoBranch);
   for (const auto [level, branch] : split.levels) branch_of_code_[index(level) + 1] = branch;
   for (std::size_t i = 0; i < size_; ++i) branches_[i] = branch_of_code_[codes[sample.rows[i]]];
-  for (const LevelBranch& listed : split.levels) branch_of_code_[index(listed.level) + 1] = kNoBranch;
+  for (const LevelBranch& listed : split.levels)
+    branch_of_code_[index(listed.level) + 1] = kNoBranch;
 }
 
 void Router::count_rows() {
@@ -62,7 +64,8 @@ void Router::count_rows() {
   }
 }
 
-void Router::finish(const TrainingTable& table, const Sample& sample, MissingRule rule, Node& node) {
+void Router::finish(const TrainingTable& table, const Sample& sample, MissingRule rule,
+                    Node& node) {
   if (node.splits.size() > 1) {
     std::erase_if(unrouted_, [&](std::uint32_t i) {
       branches_[i] = decide(node, table.row(sample.rows[i]), 1).branch;

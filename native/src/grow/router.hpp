@@ -25,7 +25,8 @@ class Router {
 
  private:
   void follow_threshold(const SortedColumn& column, const Split& split);
-  void follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample, const Split& split);
+  void follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample,
+                     const Split& split);
   void count_rows();
 
   std::size_t size_ = 0;

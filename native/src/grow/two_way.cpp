@@ -43,7 +43,8 @@ constexpr auto kLanesOfMask = [] {
 }();
 
 HORNBEAM_AVX2 void store_lanes(Entry* out, __m256i entries, unsigned mask) {
-  const __m256i lanes = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<long long>(kLanesOfMask[mask])));
+  const __m256i lanes =
+      _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<long long>(kLanesOfMask[mask])));
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(entries, lanes));
 }
 
@@ -57,8 +58,9 @@ HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   std::size_t i = 0;
   for (; i + 8 <= order.size(); i += 8) {
     const __m256i entries = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&order[i]));
-    const __m256i moved = _mm256_or_si256(_mm256_i32gather_epi32(destinations, _mm256_srli_epi32(entries, 2), 4),
-                                          _mm256_and_si256(entries, flags));
+    const __m256i moved =
+        _mm256_or_si256(_mm256_i32gather_epi32(destinations, _mm256_srli_epi32(entries, 2), 4),
+                        _mm256_and_si256(entries, flags));
     const __m256i goes_right = _mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved);
     const auto mask = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(goes_right)));
     store_lanes(left, moved, mask ^ 0xFF);
@@ -77,11 +79,13 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
   Entry* left = job.out;
   Entry* right = job.spare;
   for (std::size_t i = 0; i < order.size(); i += 16) {
-    const auto live = static_cast<__mmask16>(_bzhi_u32(0xFFFF, std::min<std::size_t>(order.size() - i, 16)));
+    const auto live =
+        static_cast<__mmask16>(_bzhi_u32(0xFFFF, std::min<std::size_t>(order.size() - i, 16)));
     const __m512i entries = _mm512_maskz_loadu_epi32(live, &order[i]);
     const __m512i positions = _mm512_maskz_srli_epi32(live, entries, 2);
-    const __m512i moved = _mm512_or_si512(_mm512_mask_i32gather_epi32(entries, live, positions, destinations, 4),
-                                          _mm512_and_si512(entries, flags));
+    const __m512i moved =
+        _mm512_or_si512(_mm512_mask_i32gather_epi32(entries, live, positions, destinations, 4),
+                        _mm512_and_si512(entries, flags));
     const __mmask16 goes_left = _mm512_mask_cmplt_epu32_mask(live, moved, boundary);
     const auto goes_right = static_cast<__mmask16>(live ^ goes_left);
     _mm512_mask_storeu_epi32(left, live, _mm512_mask_compress_epi32(moved, goes_left, moved));

@@ -23,17 +23,22 @@ constexpr std::size_t kMostFoldsAtOnce = 16;
 class Cart {
  public:
   Cart(const Dataset& data, const CartSettings& settings, Team& team, const Observer& observer)
-      : settings_(settings), team_(team), observer_(observer), table_(data, task_of(settings.criterion), team) {
+      : settings_(settings),
+        team_(team),
+        observer_(observer),
+        table_(data, task_of(settings.criterion), team) {
     model_.learner = "cart";
     if (table_.schema().is_classifier()) {
       auto classes = class_settings(settings, table_.schema(), table_.labels(), table_.used());
-      if (settings.criterion == CriterionKind::ordered_twoing) classes.rules.ranks = class_ranks(data.target, table_.schema());
+      if (settings.criterion == CriterionKind::ordered_twoing)
+        classes.rules.ranks = class_ranks(data.target, table_.schema());
       model_.class_factors = classes.factors;
       model_.costs = classes.costs;
       objective_ = std::make_unique<ClassObjective>(table_, std::move(classes));
     } else {
-      objective_ = std::make_unique<RegressionObjective>(table_, settings.criterion == CriterionKind::absolute_error,
-                                                         settings.regression_accuracy / table_.target_unit());
+      objective_ = std::make_unique<RegressionObjective>(
+          table_, settings.criterion == CriterionKind::absolute_error,
+          settings.regression_accuracy / table_.target_unit());
     }
   }
 
@@ -43,7 +48,8 @@ class Cart {
 
   Model train() {
     if (settings_.min_samples_level == 1) {
-      warn_of_thin_levels(table_, observer_, "try min_samples_level=30 or more, or leave the column out");
+      warn_of_thin_levels(table_, observer_,
+                          "try min_samples_level=30 or more, or leave the column out");
     }
     std::optional<Folds> folds;
     if (cross_validates(settings_)) folds.emplace(table_, settings_.cv);
@@ -62,7 +68,8 @@ class Cart {
     } else if (settings_.prune == PruneRule::none) {
       chosen = largest;
     }
-    if (settings_.cp || settings_.prune != PruneRule::none || tree.n_leaves() > most_leaves) prune(tree, chosen);
+    if (settings_.cp || settings_.prune != PruneRule::none || tree.n_leaves() > most_leaves)
+      prune(tree, chosen);
     restore_units(tree);
     model_.trees.push_back(std::move(tree));
     model_.schema = table_.schema();
@@ -75,7 +82,9 @@ class Cart {
     return grow_tree(table_, std::move(sample), splitter, team_);
   }
 
-  HeldOutLosses no_losses() const { return {model_.pruning_path.size(), settings_.prune_on == PruneOn::brier}; }
+  HeldOutLosses no_losses() const {
+    return {model_.pruning_path.size(), settings_.prune_on == PruneOn::brier};
+  }
 
   std::size_t cross_validate(const Folds& folds, std::size_t largest, Progress& progress) {
     const std::size_t bytes = sizeof(Entry) * table_.root().size * (table_.sorted_count() + 16);
@@ -87,18 +96,25 @@ class Cart {
     std::size_t added = 0;
     std::mutex mutex;
     const auto run_fold = [&](std::size_t fold) {
-      Tree tree = grow(subsample(table_, table_.root(), folds.training_mask(fold), team_), CartSplitter::Use::fold, settings);
-      const std::vector<std::uint32_t> first_index = match_subtrees(assign_pruning_steps(tree), model_.pruning_path);
+      Tree tree = grow(subsample(table_, table_.root(), folds.training_mask(fold), team_),
+                       CartSplitter::Use::fold, settings);
+      const std::vector<std::uint32_t> first_index =
+          match_subtrees(assign_pruning_steps(tree), model_.pruning_path);
       const std::vector<std::uint32_t> rows = folds.test_rows(fold);
       HeldOutLosses losses = no_losses();
-      losses.add(tree, first_index, *objective_, {rows, table_.used(), table_.readers(), {table_.labels(), table_.values()}}, team_);
+      losses.add(tree, first_index, *objective_,
+                 {rows, table_.used(), table_.readers(), {table_.labels(), table_.values()}},
+                 team_);
       progress.finish_tree();
-      // Folds are added in order, whichever finishes first, so that the rounding is always the same.
+      // Folds are added in order, whichever finishes first, so that the rounding is always the
+      // same.
       const std::lock_guard lock(mutex);
       finished[fold] = std::move(losses);
-      for (; added < finished.size() && finished[added]; finished[added++].reset()) total.add(*finished[added]);
+      for (; added < finished.size() && finished[added]; finished[added++].reset())
+        total.add(*finished[added]);
     };
-    team_.for_each(folds.size(), run_fold, std::clamp<std::size_t>(kFoldMemory / bytes, 1, kMostFoldsAtOnce));
+    team_.for_each(folds.size(), run_fold,
+                   std::clamp<std::size_t>(kFoldMemory / bytes, 1, kMostFoldsAtOnce));
     return total.choose(model_.pruning_path, largest, settings_.prune, table_.used().case_scale);
   }
 
@@ -108,7 +124,8 @@ class Cart {
     const WeightedRows used(data);
     std::vector<std::uint32_t> features;
     for (const Predictor& predictor : table_.predictors()) features.push_back(predictor.feature);
-    const std::vector<ColumnReader> readers = bind_columns(data.features, schema, table_.level_indexes(), features);
+    const std::vector<ColumnReader> readers =
+        bind_columns(data.features, schema, table_.level_indexes(), features);
 
     std::vector<std::uint32_t> labels;
     std::vector<double> values;
@@ -125,7 +142,8 @@ class Cart {
     std::vector<std::uint32_t> first_index(model_.pruning_path.size());
     std::iota(first_index.begin(), first_index.end(), 0);
     HeldOutLosses losses = no_losses();
-    losses.add(tree, first_index, own_factors ? *reweighted : *objective_, {used.rows, used, readers, {labels, values}}, team_);
+    losses.add(tree, first_index, own_factors ? *reweighted : *objective_,
+               {used.rows, used, readers, {labels, values}}, team_);
     return losses.choose(model_.pruning_path, largest, settings_.prune, used.case_scale);
   } catch (const TypeMismatch& error) {
     refuse<TypeMismatch>("in the validation set, ", error.what());
@@ -136,11 +154,13 @@ class Cart {
   void prune(Tree& tree, std::size_t position) {
     const Subtree& chosen = model_.pruning_path[position];
     model_.pruned_tree_index = chosen.index;
-    if (observer_.warn && chosen.n_leaves == 1 && !tree.root().is_leaf() && settings_.max_leaf_nodes != 1) {
+    if (observer_.warn && chosen.n_leaves == 1 && !tree.root().is_leaf() &&
+        settings_.max_leaf_nodes != 1) {
       const bool by_error = table_.schema().is_classifier() && settings_.prune_on == PruneOn::error;
-      observer_.warn(message("pruning left only the root, so every row gets the same answer; try ",
-                             settings_.cp ? "a smaller cp" : "prune='min', prune=None or more rows",
-                             by_error ? "; if one class is rare, try prune_on='brier', priors or costs" : ""));
+      observer_.warn(
+          message("pruning left only the root, so every row gets the same answer; try ",
+                  settings_.cp ? "a smaller cp" : "prune='min', prune=None or more rows",
+                  by_error ? "; if one class is rare, try prune_on='brier', priors or costs" : ""));
     }
     if (settings_.truncate) tree = subtree_at(std::move(tree), chosen.index);
   }
@@ -153,7 +173,8 @@ class Cart {
       for (Split& split : node.splits) split.improvement *= unit;
     }
     for (Subtree& row : model_.pruning_path) {
-      for (double* figure : {&row.alpha, &row.train_error, &row.cv_error, &row.cv_std}) *figure *= unit;
+      for (double* figure : {&row.alpha, &row.train_error, &row.cv_error, &row.cv_std})
+        *figure *= unit;
     }
   }
 
@@ -167,7 +188,8 @@ class Cart {
 
 }  // namespace
 
-Model train_cart(const Dataset& data, const CartSettings& settings, const Execution& run, const Observer& observer) {
+Model train_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
+                 const Observer& observer) {
   check_settings(settings);
   Team team(run, TrainingTable::useful_threads(data, Cart::cross_validates(settings) ? 10 : 1));
   return Cart(data, settings, team, observer).train();

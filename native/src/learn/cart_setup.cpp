@@ -25,7 +25,8 @@ void normalise(std::vector<double>& factors, const std::vector<double>& class_we
 }  // namespace
 
 Task task_of(CriterionKind criterion) {
-  const bool regression = criterion == CriterionKind::squared_error || criterion == CriterionKind::absolute_error;
+  const bool regression =
+      criterion == CriterionKind::squared_error || criterion == CriterionKind::absolute_error;
   return regression ? Task::regression : Task::classification;
 }
 
@@ -43,22 +44,29 @@ void check_settings(const CartSettings& settings) {
   if (settings.max_categories < 2 || settings.max_categories > kMostCategories) {
     refuse("max_categories must be from 2 to ", kMostCategories, ", got ", settings.max_categories);
   }
-  if (settings.balance_classes && !settings.class_weight.empty()) refuse("give class_weight or balance_classes, not both");
+  if (settings.balance_classes && !settings.class_weight.empty())
+    refuse("give class_weight or balance_classes, not both");
   if (task_of(settings.criterion) == Task::classification) {
-    if (settings.regression_accuracy != 0) refuse("regression_accuracy is for regression, not for classes");
-  } else if (!settings.priors.empty() || !settings.class_weight.empty() || settings.balance_classes ||
-             !settings.costs.empty() || settings.prune_on == PruneOn::brier) {
+    if (settings.regression_accuracy != 0)
+      refuse("regression_accuracy is for regression, not for classes");
+  } else if (!settings.priors.empty() || !settings.class_weight.empty() ||
+             settings.balance_classes || !settings.costs.empty() ||
+             settings.prune_on == PruneOn::brier) {
     refuse("priors, class_weight, costs and prune_on='brier' are for classes, not for regression");
   }
 }
 
 ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
-                                        std::span<const std::uint32_t> labels, const WeightedRows& rows) {
+                                        std::span<const std::uint32_t> labels,
+                                        const WeightedRows& rows) {
   check_per_class("priors", settings.priors, schema);
   check_per_class("class_weight", settings.class_weight, schema);
   check_costs(settings.costs, schema);
-  ClassObjective::Settings result{.rules = {settings.criterion}, .costs = settings.costs, .brier = settings.prune_on == PruneOn::brier};
-  const bool reweighted = !settings.priors.empty() || !settings.class_weight.empty() || settings.balance_classes;
+  ClassObjective::Settings result{.rules = {settings.criterion},
+                                  .costs = settings.costs,
+                                  .brier = settings.prune_on == PruneOn::brier};
+  const bool reweighted =
+      !settings.priors.empty() || !settings.class_weight.empty() || settings.balance_classes;
   const std::size_t classes = schema.classes.size();
   if (classes == 1 || (!reweighted && settings.costs.empty())) return result;
 
@@ -76,7 +84,8 @@ ClassObjective::Settings class_settings(const CartSettings& settings, const Sche
     result.factors = factors;
   }
   // Breiman's altered priors: a class that is costly to miss weighs more in the choice of splits.
-  for (std::size_t k = 0; k < classes; ++k) factors[k] *= cost_of_missing(settings.costs, classes, k);
+  for (std::size_t k = 0; k < classes; ++k)
+    factors[k] *= cost_of_missing(settings.costs, classes, k);
   normalise(factors, class_weights);
   result.rules.factors = std::move(factors);
   return result;
@@ -87,30 +96,36 @@ std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schem
   const LevelIndex order(*target.dictionary);
   std::vector<std::uint32_t> ranks;
   ranks.reserve(schema.classes.size());
-  for (const Value& label : schema.classes) ranks.push_back(static_cast<std::uint32_t>(order.find(label)));
+  for (const Value& label : schema.classes)
+    ranks.push_back(static_cast<std::uint32_t>(order.find(label)));
   return ranks;
 }
 
 double risk_unit(const TrainingTable& table, CriterionKind criterion) {
-  return table.target_unit() * (criterion == CriterionKind::squared_error ? table.target_unit() : 1);
+  return table.target_unit() *
+         (criterion == CriterionKind::squared_error ? table.target_unit() : 1);
 }
 
-CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective, const CartSettings& settings,
-                           const Sample& root, Use use)
+CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective,
+                           const CartSettings& settings, const Sample& root, Use use)
     : table_(table),
       objective_(objective),
       settings_(settings),
-      rules_{{static_cast<std::size_t>(settings.min_samples_leaf), static_cast<std::size_t>(settings.max_categories)},
+      rules_{{static_cast<std::size_t>(settings.min_samples_leaf),
+              static_cast<std::size_t>(settings.max_categories)},
              static_cast<std::size_t>(settings.min_samples_level),
              settings.missing == CartMissing::learned},
       use_(use) {
   if (settings.min_impurity_decrease == 0) return;
-  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.weight_between(0, root.size) / risk_unit(table, settings.criterion);
+  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) *
+                       root.weight_between(0, root.size) / risk_unit(table, settings.criterion);
 }
 
 bool CartSplitter::may_split(const Sample& sample, const Node& node, std::size_t depth) const {
-  return std::cmp_greater_equal(sample.size, settings_.min_samples_split) && sample.size / 2 >= rules_.limits.min_rows &&
-         (!settings_.max_depth || std::cmp_less(depth, *settings_.max_depth)) && !objective_.is_settled(sample, node);
+  return std::cmp_greater_equal(sample.size, settings_.min_samples_split) &&
+         sample.size / 2 >= rules_.limits.min_rows &&
+         (!settings_.max_depth || std::cmp_less(depth, *settings_.max_depth)) &&
+         !objective_.is_settled(sample, node);
 }
 
 void CartSplitter::choose(const Sample& sample, Node& node, Workspace& work) const {
@@ -127,14 +142,19 @@ void CartSplitter::choose(const Sample& sample, Node& node, Workspace& work) con
 bool CartSplitter::places_every_row(const Split& split) const {
   if (split.kind == SplitKind::linear) return false;
   const Predictor& predictor = table_.predictor_of(split.feature);
-  return !predictor.has_missing && (predictor.sorted || split.levels.size() == table_.level_count(predictor));
+  return !predictor.has_missing &&
+         (predictor.sorted || split.levels.size() == table_.level_count(predictor));
 }
 
-void CartSplitter::back_up(const Sample& sample, std::span<const std::uint32_t> branches, Node& node, Workspace& work) const {
+void CartSplitter::back_up(const Sample& sample, std::span<const std::uint32_t> branches,
+                           Node& node, Workspace& work) const {
   const Split& primary = node.splits.front();
-  if (settings_.max_surrogates == 0 || (rules_.learn_missing && primary.kind != SplitKind::linear)) return;
+  if (settings_.max_surrogates == 0 || (rules_.learn_missing && primary.kind != SplitKind::linear))
+    return;
   if (use_ == Use::fold && places_every_row(primary)) return;
-  add_surrogates(table_, sample, branches, {static_cast<std::size_t>(settings_.max_surrogates), rules_.min_level_rows}, node, work);
+  add_surrogates(table_, sample, branches,
+                 {static_cast<std::size_t>(settings_.max_surrogates), rules_.min_level_rows}, node,
+                 work);
 }
 
 }  // namespace hornbeam

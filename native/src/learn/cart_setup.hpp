@@ -14,7 +14,8 @@ void check_settings(const CartSettings& settings);
 
 /// Priors, class weights and costs as factors for rows with these labels and weights.
 ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
-                                        std::span<const std::uint32_t> labels, const WeightedRows& rows);
+                                        std::span<const std::uint32_t> labels,
+                                        const WeightedRows& rows);
 
 /// The rank of each class in an ordered target; empty if the target has no order of its own.
 std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schema);
@@ -30,10 +31,13 @@ class CartSplitter final : public Splitter {
   CartSplitter(const TrainingTable& table, const Objective& objective, const CartSettings& settings,
                const Sample& root, Use use);
 
-  void describe(const Sample& sample, Node& node) const override { objective_.describe(sample, node); }
+  void describe(const Sample& sample, Node& node) const override {
+    objective_.describe(sample, node);
+  }
   bool may_split(const Sample& sample, const Node& node, std::size_t depth) const override;
   void choose(const Sample& sample, Node& node, Workspace& work) const override;
-  void back_up(const Sample& sample, std::span<const std::uint32_t> branches, Node& node, Workspace& work) const override;
+  void back_up(const Sample& sample, std::span<const std::uint32_t> branches, Node& node,
+               Workspace& work) const override;
 
  private:
   bool places_every_row(const Split& split) const;

@@ -16,7 +16,8 @@ constexpr double kLargestAmount = 1e50;
 
 void check_amounts(const char* name, std::span<const double> values) {
   for (const double value : values) {
-    if (!(value >= 0 && value <= kLargestAmount)) refuse(name, " must lie between 0 and 1e50, got ", value);
+    if (!(value >= 0 && value <= kLargestAmount))
+      refuse(name, " must lie between 0 and 1e50, got ", value);
   }
 }
 
@@ -25,7 +26,8 @@ void check_amounts(const char* name, std::span<const double> values) {
 void check_per_class(const char* name, std::span<const double> values, const Schema& schema) {
   if (values.empty()) return;
   if (values.size() != schema.classes.size()) {
-    refuse(name, " has ", values.size(), " values, but the target has ", schema.classes.size(), " classes");
+    refuse(name, " has ", values.size(), " values, but the target has ", schema.classes.size(),
+           " classes");
   }
   check_amounts(name, values);
   if (sum_of(values) == 0) refuse(name, " must not be zero for every class");
@@ -35,15 +37,23 @@ void check_costs(std::span<const double> costs, const Schema& schema) {
   if (costs.empty()) return;
   const std::size_t classes = schema.classes.size();
   if (costs.size() != classes * classes) {
-    refuse("costs has ", costs.size(), " values, but ", classes, " classes need ", classes, " x ", classes);
+    refuse("costs has ", costs.size(), " values, but ", classes, " classes need ", classes, " x ",
+           classes);
   }
   check_amounts("costs", costs);
   for (std::size_t k = 0; k < classes; ++k) {
     if (const double own = costs[k * classes + k]; own != 0) {
-      refuse("costs must be 0 for a right answer, got ", own, " for class ", to_string(schema.classes[k]));
+      refuse("costs must be 0 for a right answer, got ", own, " for class ",
+             to_string(schema.classes[k]));
     }
   }
   if (classes > 1 && sum_of(costs) == 0) refuse("costs must not be zero for every error");
+}
+
+void check_quinlan_limits(double confidence, double min_cases) {
+  if (!(confidence > 0 && confidence <= 0.5))
+    refuse("confidence must be above 0 and at most 0.5, got ", confidence);
+  require_at_least("min_cases", min_cases, 1);
 }
 
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy) {
@@ -51,7 +61,9 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
   const Sample& root = table.root();
   std::size_t largest_class = 0;
   if (table.schema().is_classifier()) {
-    for_each_class(root, table.labels(), [&](const ClassRun& run) { largest_class = std::max<std::size_t>(largest_class, run.end - run.begin); });
+    for_each_class(root, table.labels(), [&](const ClassRun& run) {
+      largest_class = std::max<std::size_t>(largest_class, run.end - run.begin);
+    });
   }
   if (largest_class == root.size) return;
   LevelGroups groups;
@@ -59,9 +71,11 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
     if (predictor.sorted || table.level_count(predictor) <= kManyLevels) continue;
     groups.assign(root, table.codes(predictor), table.level_count(predictor), {});
     const std::size_t levels = groups.size();
-    if (levels > kManyLevels && (root.size < kFewRowsPerLevel * levels || root.size - largest_class < kFewMinorityRowsPerLevel * levels)) {
-      observer.warn(message("column '", table.schema().features[predictor.feature].name, "' has ", levels, " levels for ",
-                            root.size, " rows, so splits on it can fit noise; ", remedy));
+    if (levels > kManyLevels && (root.size < kFewRowsPerLevel * levels ||
+                                 root.size - largest_class < kFewMinorityRowsPerLevel * levels)) {
+      observer.warn(message("column '", table.schema().features[predictor.feature].name, "' has ",
+                            levels, " levels for ", root.size,
+                            " rows, so splits on it can fit noise; ", remedy));
     }
   }
 }

@@ -12,7 +12,8 @@ namespace hornbeam {
 template <class T>
 void require_at_least(const char* name, T value, std::type_identity_t<T> least) {
   if (!(value >= least) || std::isinf(static_cast<double>(value))) {
-    refuse(name, " must be at least ", least, std::is_floating_point_v<T> ? " and finite" : "", ", got ", value);
+    refuse(name, " must be at least ", least, std::is_floating_point_v<T> ? " and finite" : "",
+           ", got ", value);
   }
 }
 
@@ -22,13 +23,17 @@ void check_per_class(const char* name, std::span<const double> values, const Sch
 /// Accepts no costs at all, or a square matrix with a zero diagonal.
 void check_costs(std::span<const double> costs, const Schema& schema);
 
+void check_quinlan_limits(double confidence, double min_cases);
+
 /// Warns of categorical columns with so many levels that a split on them would fit noise.
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy);
 
 /// Counts finished trees for an Observer, from any thread.
 class Progress {
  public:
-  Progress(const Observer& observer, std::size_t trees) : observer_(observer), planned_(trees) { report(); }
+  Progress(const Observer& observer, std::size_t trees) : observer_(observer), planned_(trees) {
+    report();
+  }
 
   void finish_tree() {
     const std::lock_guard lock(mutex_);

@@ -27,7 +27,9 @@ template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 void fields(auto& io, Is<Feature> auto& x) { io(x.name, x.kind, x.levels); }
-void fields(auto& io, Is<Schema> auto& x) { io(x.features, x.named, x.target, x.classes, x.label_type); }
+void fields(auto& io, Is<Schema> auto& x) {
+  io(x.features, x.named, x.target, x.classes, x.label_type);
+}
 void fields(auto& io, Is<LevelBranch> auto& x) { io(x.level, x.branch); }
 void fields(auto& io, Is<Term> auto& x) { io(x.feature, x.coefficient, x.share); }
 void fields(auto& io, Is<Split> auto& x) {
@@ -35,8 +37,8 @@ void fields(auto& io, Is<Split> auto& x) {
      x.agreement, x.gain_ratio);
 }
 void fields(auto& io, Is<Node> auto& x) {
-  io(x.first_child, x.n_children, x.fallback, x.tn, x.n_samples, x.label, x.value, x.weight, x.share,
-     x.risk, x.counts, x.splits);
+  io(x.first_child, x.n_children, x.fallback, x.tn, x.n_samples, x.label, x.value, x.weight,
+     x.share, x.risk, x.counts, x.splits);
 }
 void fields(auto& io, Is<Tree> auto& x) { io(x.nodes); }
 void fields(auto& io, Is<Subtree> auto& x) {
@@ -62,12 +64,14 @@ std::uint32_t checksum(std::span<const std::byte> bytes) {
     std::array<std::uint32_t, 256> table{};
     for (std::uint32_t i = 0; i < table.size(); ++i) {
       table[i] = i;
-      for (int bit = 0; bit < 8; ++bit) table[i] = (table[i] >> 1) ^ (table[i] & 1 ? 0xEDB88320 : 0);
+      for (int bit = 0; bit < 8; ++bit)
+        table[i] = (table[i] >> 1) ^ (table[i] & 1 ? 0xEDB88320 : 0);
     }
     return table;
   }();
   std::uint32_t crc = 0xFFFFFFFF;
-  for (const std::byte byte : bytes) crc = (crc >> 8) ^ kTable[(crc ^ std::to_integer<int>(byte)) & 0xFF];
+  for (const std::byte byte : bytes)
+    crc = (crc >> 8) ^ kTable[(crc ^ std::to_integer<int>(byte)) & 0xFF];
   return ~crc;
 }
 
@@ -193,10 +197,11 @@ Model Model::from_bytes(std::span<const std::byte> bytes) {
   const std::uint64_t size = read_header(bytes);
   const std::size_t after_header = bytes.size() - kHeaderSize;
   if (after_header < kChecksumSize || after_header - kChecksumSize != size) {
-    refuse("the model is cut short or damaged: it has ", bytes.size(), " bytes, but its header says ",
-           kHeaderSize + size + kChecksumSize);
+    refuse("the model is cut short or damaged: it has ", bytes.size(),
+           " bytes, but its header says ", kHeaderSize + size + kChecksumSize);
   }
-  if (Reader(bytes.last(kChecksumSize)).next<std::uint32_t>() != checksum(bytes.first(kHeaderSize + size))) {
+  if (Reader(bytes.last(kChecksumSize)).next<std::uint32_t>() !=
+      checksum(bytes.first(kHeaderSize + size))) {
     refuse("the model is damaged: its checksum does not match");
   }
   Reader payload(bytes.subspan(kHeaderSize, size));

@@ -79,7 +79,8 @@ Model Model::pruned(std::int32_t index) const {
   }
   const auto lost = [&](const Node& node) { return node.is_leaf() && node.tn > index; };
   if (std::ranges::any_of(data().trees.front().nodes, lost)) {
-    refuse("subtree ", index, " needs branches that were cut off; fit with truncate=False to keep them");
+    refuse("subtree ", index,
+           " needs branches that were cut off; fit with truncate=False to keep them");
   }
   ModelData copy = data();
   copy.pruned_tree_index = index;

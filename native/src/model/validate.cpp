@@ -61,8 +61,8 @@ void check_schema(const Schema& schema) {
 void check_split(const Split& split, const Node& node, const Schema& schema) {
   require(split.kind <= SplitKind::linear, "a split is of an unknown kind");
   require(split.feature < schema.features.size(), "a split names an unknown feature");
-  require(is_amount(split.improvement) && is_amount(split.gain_ratio) && is_share(split.agreement) &&
-              split.clearance >= 0 && !std::isnan(split.threshold),
+  require(is_amount(split.improvement) && is_amount(split.gain_ratio) &&
+              is_share(split.agreement) && split.clearance >= 0 && !std::isnan(split.threshold),
           "a split has a figure out of range");
   require(split.terms.empty() == (split.kind != SplitKind::linear),
           "terms belong to linear splits");
@@ -74,15 +74,18 @@ void check_split(const Split& split, const Node& node, const Schema& schema) {
   }
   const Feature& feature = schema.features[split.feature];
   if (split.kind != SplitKind::levels) {
-    require(node.n_children == 2 && split.levels.empty() && feature.kind != FeatureKind::categorical,
-            "a threshold needs two children and a feature with an order");
+    require(
+        node.n_children == 2 && split.levels.empty() && feature.kind != FeatureKind::categorical,
+        "a threshold needs two children and a feature with an order");
     return;
   }
-  require(has_levels(feature.kind) && !split.inversed, "a split by level needs a feature with levels");
+  require(has_levels(feature.kind) && !split.inversed,
+          "a split by level needs a feature with levels");
   std::uint32_t least = 0;
   for (const auto [level, branch] : split.levels) {
-    require(index(level) >= least && index(level) < feature.levels.size() && branch < node.n_children,
-            "a split's levels must be known, sorted and lead to children");
+    require(
+        index(level) >= least && index(level) < feature.levels.size() && branch < node.n_children,
+        "a split's levels must be known, sorted and lead to children");
     least = index(level) + 1;
   }
 }
@@ -96,10 +99,12 @@ void check_node(const Node& node, const Schema& schema) {
               node.tn >= -1,
           "a node has a figure out of range");
   if (node.is_leaf()) {
-    require(node.splits.empty() && node.first_child == 0 && node.fallback == 0, "a leaf has a split");
+    require(node.splits.empty() && node.first_child == 0 && node.fallback == 0,
+            "a leaf has a split");
     return;
   }
-  require(node.n_children >= 2 && !node.splits.empty() && node.fallback < node.n_children && node.tn >= 0,
+  require(node.n_children >= 2 && !node.splits.empty() && node.fallback < node.n_children &&
+              node.tn >= 0,
           "an inner node needs a split, two children or more, a fallback among them and a tn");
   for (const Split& split : node.splits) check_split(split, node, schema);
 }

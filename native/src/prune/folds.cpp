@@ -9,7 +9,8 @@
 
 namespace hornbeam {
 
-Folds::Folds(const TrainingTable& table, const HoldOut& settings) : table_(table), listed_(settings.folds) {
+Folds::Folds(const TrainingTable& table, const HoldOut& settings)
+    : table_(table), listed_(settings.folds) {
   if (!listed_.empty()) {
     check_listed();
     return;
@@ -31,10 +32,12 @@ void Folds::check_listed() {
   for (std::size_t fold = 0; fold < count_; ++fold) {
     for (const auto* rows : {&listed_[fold].train, &listed_[fold].test}) {
       if (!rows->empty() && std::ranges::max(*rows) >= table_.source_rows()) {
-        refuse("cv fold ", fold, " names row ", std::ranges::max(*rows), ", but the table has ", table_.source_rows(), " rows");
+        refuse("cv fold ", fold, " names row ", std::ranges::max(*rows), ", but the table has ",
+               table_.source_rows(), " rows");
       }
     }
-    if (std::ranges::none_of(listed_[fold].train, counts)) refuse("cv fold ", fold, " has no training rows");
+    if (std::ranges::none_of(listed_[fold].train, counts))
+      refuse("cv fold ", fold, " has no training rows");
     any_test = any_test || std::ranges::any_of(listed_[fold].test, counts);
   }
   if (!any_test) refuse("no cv fold has any test rows");
@@ -42,13 +45,15 @@ void Folds::check_listed() {
 
 std::size_t Folds::number_ids(std::span<const std::int64_t> ids, const char* name) {
   if (ids.size() != table_.source_rows()) {
-    refuse("the table has ", table_.source_rows(), " rows, but ", name, " has ", ids.size(), " ids");
+    refuse("the table has ", table_.source_rows(), " rows, but ", name, " has ", ids.size(),
+           " ids");
   }
   std::vector<std::int64_t> distinct;
   for (const std::uint32_t row : table_.used().rows) distinct.push_back(ids[row]);
   std::ranges::sort(distinct);
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
-  if (distinct.size() < 2) refuse(name, " puts every row in one fold; cross-validation needs two or more");
+  if (distinct.size() < 2)
+    refuse(name, " puts every row in one fold; cross-validation needs two or more");
   for (const std::uint32_t row : table_.used().rows) {
     fold_of_row_[row] = std::ranges::lower_bound(distinct, ids[row]) - distinct.begin();
   }
@@ -79,7 +84,8 @@ void Folds::deal_groups(const HoldOut& settings) {
   std::vector<std::uint32_t> groups(rows_of_group.size());
   std::iota(groups.begin(), groups.end(), 0);
   Random(settings.random_state).shuffle(std::span(groups));
-  std::ranges::stable_sort(groups, std::greater(), [&](std::uint32_t group) { return rows_of_group[group]; });
+  std::ranges::stable_sort(groups, std::greater(),
+                           [&](std::uint32_t group) { return rows_of_group[group]; });
 
   count_ = std::min<std::size_t>(settings.n_folds, groups.size());
   using Load = std::pair<std::size_t, std::uint32_t>;
@@ -92,7 +98,8 @@ void Folds::deal_groups(const HoldOut& settings) {
     lightest.emplace(rows + rows_of_group[group], fold);
     fold_of_group[group] = fold;
   }
-  for (const std::uint32_t row : table_.used().rows) fold_of_row_[row] = fold_of_group[fold_of_row_[row]];
+  for (const std::uint32_t row : table_.used().rows)
+    fold_of_row_[row] = fold_of_group[fold_of_row_[row]];
 }
 
 std::vector<bool> Folds::training_mask(std::size_t fold) const {
@@ -111,9 +118,11 @@ std::vector<bool> Folds::training_mask(std::size_t fold) const {
 std::vector<std::uint32_t> Folds::test_rows(std::size_t fold) const {
   std::vector<std::uint32_t> rows;
   if (listed_.empty()) {
-    std::ranges::copy_if(table_.used().rows, std::back_inserter(rows), [&](std::uint32_t row) { return fold_of_row_[row] == fold; });
+    std::ranges::copy_if(table_.used().rows, std::back_inserter(rows),
+                         [&](std::uint32_t row) { return fold_of_row_[row] == fold; });
   } else {
-    std::ranges::copy_if(listed_[fold].test, std::back_inserter(rows), [&](std::size_t row) { return table_.used().contains(row); });
+    std::ranges::copy_if(listed_[fold].test, std::back_inserter(rows),
+                         [&](std::size_t row) { return table_.used().contains(row); });
   }
   return rows;
 }

@@ -21,10 +21,11 @@ std::vector<double> totals(std::vector<double> changes) {
 
 }  // namespace
 
-HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired) : paired_(paired), sums_(subtrees + 1), squares_(subtrees + 1) {}
+HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired)
+    : paired_(paired), sums_(subtrees + 1), squares_(subtrees + 1) {}
 
-void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
-                        const HeldOutRows& held_out, Team& team) {
+void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index,
+                        const Objective& objective, const HeldOutRows& held_out, Team& team) {
   std::size_t visited = 0;
   for (const std::uint32_t row : held_out.rows) {
     if (++visited % 256 == 0) team.check_interrupt();
@@ -68,7 +69,8 @@ std::vector<double> HeldOutLosses::squared_differences(std::size_t base) const {
   return totals(std::move(changes));
 }
 
-std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, PruneRule rule, double case_scale) const {
+std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, PruneRule rule,
+                                  double case_scale) const {
   const std::vector<double> sums = totals(sums_);
   const double least = *std::min_element(sums.begin() + first, sums.end() - 1);
   const auto smallest_within = [&](const auto& margin) {
@@ -89,9 +91,11 @@ std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, Pr
   return smallest_within([&](std::size_t t) { return path[paired_ ? t : best].cv_std * weight_; });
 }
 
-std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold, std::span<const Subtree> main) {
+std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold,
+                                          std::span<const Subtree> main) {
   const auto judged_at = [&](std::size_t t) {
-    return t + 1 < main.size() ? std::sqrt(main[t].alpha) * std::sqrt(main[t + 1].alpha) : kInfinity;
+    return t + 1 < main.size() ? std::sqrt(main[t].alpha) * std::sqrt(main[t + 1].alpha)
+                               : kInfinity;
   };
   std::vector<std::uint32_t> first_index;
   std::uint32_t t = 0;

@@ -31,7 +31,8 @@ class HeldOutLosses {
   void add(const HeldOutLosses& other);
 
   /// Fills in cv_error and cv_std. Returns the position that the rule picks, from `first` on.
-  std::size_t choose(std::span<Subtree> path, std::size_t first, PruneRule rule, double case_scale) const;
+  std::size_t choose(std::span<Subtree> path, std::size_t first, PruneRule rule,
+                     double case_scale) const;
 
  private:
   /// A row's loss over the subtrees from `first` up to the previous span's first.
@@ -53,6 +54,7 @@ class HeldOutLosses {
 
 /// For each subtree of a fold, the first of the main path that it stands in for. Main subtree T is
 /// judged at the geometric mean of the alphas at which it and T + 1 take over.
-std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold, std::span<const Subtree> main);
+std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold,
+                                          std::span<const Subtree> main);
 
 }  // namespace hornbeam

@@ -38,7 +38,8 @@ std::uint32_t merge(std::vector<Link>& links, std::uint32_t a, std::uint32_t b) 
 
 double own_saving(const Tree& tree, const Node& node) {
   double saving = node.risk;
-  for (std::uint32_t b = 0; b < node.n_children; ++b) saving -= tree.nodes[node.first_child + b].risk;
+  for (std::uint32_t b = 0; b < node.n_children; ++b)
+    saving -= tree.nodes[node.first_child + b].risk;
   return saving > kNoDrop * node.risk ? saving : 0;
 }
 
@@ -50,7 +51,8 @@ std::vector<double> collapse_points(const Tree& tree) {
     const Node& node = tree.nodes[id];
     if (node.is_leaf()) continue;
     std::uint32_t below = kNone;
-    for (std::uint32_t child = node.first_child; child < node.first_child + node.n_children; ++child) {
+    for (std::uint32_t child = node.first_child; child < node.first_child + node.n_children;
+         ++child) {
       if (!tree.nodes[child].is_leaf()) below = merge(links, below, child);
     }
     Link& link = links[id] = {own_saving(tree, node), node.n_children - 1.0};

@@ -21,10 +21,11 @@ double confidence_in(ClassIndex label, std::span<const double> probabilities,
 
 }  // namespace
 
-Answers::Answers(const Tree& tree, const ModelData& model)
+Answers::Answers(const Tree& tree, const ModelData& model, bool smoothed)
     : classes_(model.schema.classes.size()), probabilities_(tree.nodes.size() * classes_) {
-  const auto row_of = [&](std::size_t id) { return std::span(probabilities_).subspan(id * classes_, classes_); };
-  const bool voting = model.trees.size() > 1;
+  const auto row_of = [&](std::size_t id) {
+    return std::span(probabilities_).subspan(id * classes_, classes_);
+  };
   std::vector<std::uint32_t> parent(tree.nodes.size());
   labels_.reserve(tree.nodes.size());
   confidences_.reserve(tree.nodes.size());
@@ -34,8 +35,7 @@ Answers::Answers(const Tree& tree, const ModelData& model)
     const std::span<double> shares = row_of(id);
     for (std::size_t k = 0; k < node.counts.size(); ++k) {
       shares[k] = node.counts[k] * (model.class_factors.empty() ? 1 : model.class_factors[k]);
-      // A voter is drawn towards the root by one case, so that a tiny pure leaf is not certain.
-      if (voting && id > 0 && node.weight > 0) shares[k] += row_of(0)[k];
+      if (smoothed && id > 0 && node.weight > 0) shares[k] += row_of(0)[k];
     }
     if (const double mass = sum_of(shares); mass > 0 && mass < kInfinity) {
       for (double& share : shares) share /= mass;
@@ -55,11 +55,9 @@ ClassIndex settle_votes(std::span<double> votes) {
   return static_cast<ClassIndex>(first_of_largest(votes));
 }
 
-Walker::Walker(const Model& model) : model_(&model.data()), mixture_(model.schema().classes.size()) {
-  if (model_->missing != MissingRule::fractional) return;
-  std::size_t most_nodes = 0;
-  for (const Tree& tree : model.trees()) most_nodes = std::max(most_nodes, tree.nodes.size());
-  pending_.reserve(most_nodes);
+Walker::Walker(const ModelData& model, std::size_t most_nodes)
+    : model_(&model), mixture_(model.schema.classes.size()) {
+  if (model.missing == MissingRule::fractional) pending_.reserve(most_nodes);
 }
 
 Answer Walker::answer_of_mixture() const {

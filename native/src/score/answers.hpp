@@ -21,10 +21,12 @@ struct Answer {
 /// The answer of every node of one tree.
 class Answers {
  public:
-  Answers(const Tree& tree, const ModelData& model);
+  /// Voters are `smoothed`: drawn towards the root by one case, so that a tiny leaf is not certain.
+  Answers(const Tree& tree, const ModelData& model, bool smoothed);
 
   Answer at(std::size_t node) const {
-    return {labels_[node], confidences_[node], std::span(probabilities_).subspan(node * classes_, classes_)};
+    return {labels_[node], confidences_[node],
+            std::span(probabilities_).subspan(node * classes_, classes_)};
   }
 
  private:
@@ -41,7 +43,8 @@ ClassIndex settle_votes(std::span<double> votes);
 /// where that cannot go on. Holds its working memory, so one serves one thread.
 class Walker {
  public:
-  explicit Walker(const Model& model);
+  /// Never allocates again, given the size of the largest tree.
+  Walker(const ModelData& model, std::size_t most_nodes);
 
   template <class Row>
   static std::uint32_t leaf(const Tree& tree, const Row& row) {
@@ -63,7 +66,8 @@ class Walker {
         continue;
       }
       const Decision decision = decide(node, row);
-      const bool divided = decision.branch == kNoBranch && model_->missing == MissingRule::fractional;
+      const bool divided =
+          decision.branch == kNoBranch && model_->missing == MissingRule::fractional;
       const std::uint32_t only = decision.branch == kNoBranch ? node.fallback : decision.branch;
       const std::uint32_t first = node.first_child + (divided ? 0 : only);
       for (std::uint32_t child = first; child < first + (divided ? node.n_children : 1); ++child) {
@@ -82,12 +86,15 @@ class Walker {
     std::ranges::fill(mixture_, 0.0);
     std::size_t leaves = 0;
     std::uint32_t last = 0;
-    walk(tree, row, [](auto...) {}, [&](std::uint32_t id, double weight) {
-      const auto probabilities = answers.at(id).probabilities;
-      for (std::size_t k = 0; k < mixture_.size(); ++k) mixture_[k] += weight * probabilities[k];
-      ++leaves;
-      last = id;
-    });
+    walk(
+        tree, row, [](auto...) {},
+        [&](std::uint32_t id, double weight) {
+          const auto probabilities = answers.at(id).probabilities;
+          for (std::size_t k = 0; k < mixture_.size(); ++k)
+            mixture_[k] += weight * probabilities[k];
+          ++leaves;
+          last = id;
+        });
     return leaves <= 1 ? answers.at(last) : answer_of_mixture();
   }
 

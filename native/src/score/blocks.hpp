@@ -38,7 +38,8 @@ class BlockCursor {
 
   /// Row i of the block, as model/route.hpp reads rows.
   auto row(std::size_t i) const {
-    return [this, row = first_ + i](std::uint32_t feature) { return table_.readers[feature].at(row); };
+    return
+        [this, row = first_ + i](std::uint32_t feature) { return table_.readers[feature].at(row); };
   }
 
  private:

@@ -25,7 +25,9 @@ float narrowed(double cut) {
 }  // namespace
 
 Layout::Layout(const Tree& tree, const Model& model)
-    : wide_steps_(tree.nodes.size() + 1), moving_(wide_steps_.size()), jump_budget_(kMostLevelJumps) {
+    : wide_steps_(tree.nodes.size() + 1),
+      moving_(wide_steps_.size()),
+      jump_budget_(kMostLevelJumps) {
   if (!model.used_features().empty()) any_feature_ = model.used_features().front();
   for (const Node& node : tree.nodes) {
     for (const Split& split : node.splits) has_jumps_ |= split.kind == SplitKind::levels;
@@ -67,19 +69,21 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
   const Feature& feature = schema.features[split.feature];
   const auto start = static_cast<std::uint32_t>(jumps_.size());
   const bool by_level = split.kind == SplitKind::levels;
-  if (split.kind == SplitKind::linear ||
-      (by_level && (feature.kind == FeatureKind::ordered || feature.levels.size() > jump_budget_))) {
+  if (split.kind == SplitKind::linear || (by_level && (feature.kind == FeatureKind::ordered ||
+                                                       feature.levels.size() > jump_budget_))) {
     wide_steps_[state] = wide_steps_[kEscape];
   } else if (by_level) {
     jump_budget_ -= feature.levels.size();
     wide_steps_[state] = {kInfinity, split.feature, start, 0xFFFFFFFF};
     jumps_.insert(jumps_.end(), feature.levels.size() + 1, if_missing);
-    for (const auto [level, branch] : split.levels) jumps_[start + 1 + index(level)] = first_child + branch;
+    for (const auto [level, branch] : split.levels)
+      jumps_[start + 1 + index(level)] = first_child + branch;
   } else {
     const std::uint32_t low = first_child + (split.inversed ? 1 : 0);
     const std::uint32_t high = first_child + (split.inversed ? 0 : 1);
     // In a binary tree siblings are states 2k and 2k + 1, so `high` is low ^ 1.
-    wide_steps_[state] = {split.threshold, split.feature, has_jumps_ ? start : low, has_jumps_ ? 0 : if_missing};
+    wide_steps_[state] = {split.threshold, split.feature, has_jumps_ ? start : low,
+                          has_jumps_ ? 0 : if_missing};
     if (has_jumps_) jumps_.insert(jumps_.end(), {low, high, if_missing});
   }
 }
@@ -98,7 +102,8 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     const char* cell = columns[step.feature] + offset;
     const Real x = load<Real>(cell);
     if constexpr (kJumps) {
-      return jumps[step.next + (load<BitsOf<Real>>(cell) & step.other) + !(x <= step.cut) + std::isnan(x)];
+      return jumps[step.next + (load<BitsOf<Real>>(cell) & step.other) + !(x <= step.cut) +
+                   std::isnan(x)];
     } else {
       const std::uint32_t present = step.next ^ (x > step.cut);
       return present ^ ((present ^ step.other) & -static_cast<std::uint32_t>(std::isnan(x)));
@@ -129,7 +134,8 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
         for (int line = 0; line < 2 && fetched < block.upcoming.size(); ++line, fetched += 64) {
           __builtin_prefetch(block.upcoming.data() + fetched);
         }
-        for (std::size_t lane = 0; lane < kLanes; ++lane) state[lane] = advance(state[lane], offset[lane]);
+        for (std::size_t lane = 0; lane < kLanes; ++lane)
+          state[lane] = advance(state[lane], offset[lane]);
       }
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
         const std::uint32_t row = active[first + lane];
@@ -151,7 +157,8 @@ void Layout::find_leaves(const Block& block, std::uint32_t* leaves) const {
   } else {
     steps = wide_steps_.data();
   }
-  return has_jumps_ ? walk<Real, true>(block, steps, leaves) : walk<Real, false>(block, steps, leaves);
+  return has_jumps_ ? walk<Real, true>(block, steps, leaves)
+                    : walk<Real, false>(block, steps, leaves);
 }
 
 template void Layout::find_leaves<float>(const Block&, std::uint32_t*) const;

@@ -16,7 +16,8 @@ struct Scorer::Plan {
     for (const Feature& feature : model.schema().features) levels.emplace_back(feature.levels);
     for (const Tree& tree : model.trees()) {
       layouts.emplace_back(tree, model);
-      if (classes() > 0) answers.emplace_back(tree, model.data());
+      if (classes() > 0) answers.emplace_back(tree, model.data(), model.trees().size() > 1);
+      most_nodes = std::max(most_nodes, tree.nodes.size());
     }
   }
 
@@ -28,6 +29,7 @@ struct Scorer::Plan {
   }
 
   Model model;
+  std::size_t most_nodes = 0;
   std::vector<LevelIndex> levels;  // by feature
   std::vector<Layout> layouts;     // by tree
   std::vector<Answers> answers;    // by tree

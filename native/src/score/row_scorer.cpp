@@ -25,7 +25,8 @@ struct RowScorer::State {
         const auto number = static_cast<double>(element);
         if (!has_levels(features[j].kind)) return number;
         const LevelIndex& levels = plan->levels[j];
-        return levels_as == LevelsAs::codes ? levels.checked_code(number) : levels.find_number(element);
+        return levels_as == LevelsAs::codes ? levels.checked_code(number)
+                                            : levels.find_number(element);
       });
     };
   }
@@ -46,12 +47,14 @@ struct RowScorer::State {
 };
 
 RowScorer::RowScorer(const Scorer& scorer, LevelsAs levels_as)
-    : state_(new State{scorer.plan_, levels_as, Walker(scorer.model()),
+    : state_(new State{scorer.plan_, levels_as,
+                       Walker(scorer.model().data(), scorer.plan_->most_nodes),
                        std::vector<double>(scorer.plan_->classes())}) {
   for (const std::uint32_t j : scorer.model().used_features()) {
     if (levels_as == LevelsAs::values && scorer.plan_->levels[j].has_text()) {
-      refuse<TypeMismatch>("feature '", scorer.model().schema().features[j].name,
-                           "' has text levels, which a row of numbers can give only as LevelsAs::codes");
+      refuse<TypeMismatch>(
+          "feature '", scorer.model().schema().features[j].name,
+          "' has text levels, which a row of numbers can give only as LevelsAs::codes");
     }
   }
 }
@@ -81,9 +84,8 @@ std::vector<Move> RowScorer::trace(const VectorView& row) {
   const auto trees = state_->plan->model.trees();
   std::vector<Move> moves;
   for (std::uint32_t tree = 0; tree < trees.size(); ++tree) {
-    const auto record = [&](std::uint32_t node, std::uint32_t child, std::int32_t split, double weight) {
-      moves.push_back({tree, node, child, split, weight});
-    };
+    const auto record = [&](std::uint32_t node, std::uint32_t child, std::int32_t split,
+                            double weight) { moves.push_back({tree, node, child, split, weight}); };
     state_->walker.walk(trees[tree], state_->reader(row), record, [](auto...) {});
   }
   return moves;

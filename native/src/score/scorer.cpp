@@ -14,7 +14,8 @@ using Plan = Scorer::Plan;
 constexpr std::size_t kRowsPerTask = 64 * kBlockRows;
 
 void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
-  if (size != rows * per_row) refuse("the output has room for ", size, " items, not ", rows * per_row);
+  if (size != rows * per_row)
+    refuse("the output has room for ", size, " items, not ", rows * per_row);
 }
 
 struct Worker {
@@ -25,11 +26,12 @@ struct Worker {
 
 /// Calls score(worker, first row, rows) for every block, with the worker's cursor on it.
 template <class Score>
-void for_each_block(const Plan& plan, const Table& table, const Execution& run, const Score& score) {
+void for_each_block(const Plan& plan, const Table& table, const Execution& run,
+                    const Score& score) {
   const BoundTable bound(plan, table);
   Team team(run, table.rows / kRowsPerTask);
   team.for_chunks(table.rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    Worker worker{BlockCursor(plan, bound), Walker(plan.model), {}};
+    Worker worker{BlockCursor(plan, bound), Walker(plan.model.data(), 0), {}};
     for (std::size_t first = begin; first < end; first += kBlockRows) {
       const std::size_t rows = std::min(kBlockRows, end - first);
       worker.cursor.move_to(first, rows);
@@ -104,7 +106,8 @@ const Model& Scorer::model() const { return plan_->model; }
 
 void Scorer::predict(const Table& table, std::span<ClassIndex> out, const Execution& run) const {
   check_output(out.size(), table.rows, 1);
-  classify(*plan_, table, run, [out](std::size_t row, ClassIndex label, auto) { out[row] = label; });
+  classify(*plan_, table, run,
+           [out](std::size_t row, ClassIndex label, auto) { out[row] = label; });
 }
 
 void Scorer::predict(const Table& table, std::span<double> out, const Execution& run) const {
@@ -112,7 +115,8 @@ void Scorer::predict(const Table& table, std::span<double> out, const Execution&
   check_output(out.size(), table.rows, 1);
   const Node* nodes = model().trees().front().nodes.data();
   for_each_block(*plan_, table, run, [&](Worker& worker, std::size_t first, std::size_t) {
-    for_each_leaf(*plan_, worker, 0, [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
+    for_each_leaf(*plan_, worker, 0,
+                  [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
   });
 }
 
@@ -162,11 +166,21 @@ std::vector<Gaps> Scorer::count_gaps(const Table& table) const {
       const ColumnReader& reader = bound.readers[found.feature];
       reader.read<double>(first, block);
       for (std::size_t i = 0; i < block.size(); ++i) {
-        if (std::isnan(block[i])) ++(is_missing(reader.column(), first + i) ? found.missing : found.unseen);
+        if (std::isnan(block[i]))
+          ++(is_missing(reader.column(), first + i) ? found.missing : found.unseen);
       }
     }
   }
   return gaps;
+}
+
+std::vector<double> Scorer::encode_row(const Table& table, std::size_t row) const {
+  if (row >= table.rows) refuse("row ", row, " is outside a table of ", table.rows, " rows");
+  const BoundTable bound(*plan_, table);
+  std::vector<double> cells(bound.readers.size(), kNaN);
+  for (const std::uint32_t feature : model().used_features())
+    cells[feature] = bound.readers[feature].at(row);
+  return cells;
 }
 
 std::span<const double> Scorer::probabilities(std::size_t tree, std::size_t node) const {

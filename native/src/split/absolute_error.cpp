@@ -30,8 +30,11 @@ class UnionLosses {
   };
 
   UnionLosses(const RankedTargets& targets, const LevelGroups& groups)
-      : targets_(targets), groups_(groups.size()), marks_(targets.values.size() / kStretch + 2),
-        bit_of_position_(targets.values.size()), sums_(marks_ * groups_) {
+      : targets_(targets),
+        groups_(groups.size()),
+        marks_(targets.values.size() / kStretch + 2),
+        bit_of_position_(targets.values.size()),
+        sums_(marks_ * groups_) {
     const std::vector<std::uint32_t> group_of_slot = groups_of_slots(groups);
     const auto slots = groups.slot_of_position();
     for (std::size_t position = 0; position < slots.size(); ++position) {
@@ -82,7 +85,8 @@ class UnionLosses {
 
   Sums before_mark(std::size_t mark, std::uint32_t members) const {
     Sums sums;
-    for (; members != 0; members &= members - 1) sums.add(sums_[mark * groups_ + std::countr_zero(members)]);
+    for (; members != 0; members &= members - 1)
+      sums.add(sums_[mark * groups_ + std::countr_zero(members)]);
     return sums;
   }
 
@@ -111,8 +115,10 @@ std::vector<std::uint32_t> rank_by_median(const RankedTargets& targets, const Le
 
 }  // namespace
 
-void AbsoluteError::prepare(const Sample& sample, std::span<const double> values, const Node& node) {
-  const double scale = exact_sum_scale(node.risk / node.weight * std::max<double>(node.weight, sample.size)) / 4;
+void AbsoluteError::prepare(const Sample& sample, std::span<const double> values,
+                            const Node& node) {
+  const double scale =
+      exact_sum_scale(node.risk / node.weight * std::max<double>(node.weight, sample.size)) / 4;
   double* residuals = residuals_.reserve(sample.size);
   for (std::size_t i = 0; i < sample.size; ++i) {
     residuals[i] = std::nearbyint((values[sample.rows[i]] - node.value) * scale);
@@ -146,10 +152,12 @@ const double* AbsoluteError::gains(const Blocks& blocks, std::size_t b, Scratch&
   return scratch.gains.data() + 1 + b * blocks.block;
 }
 
-double AbsoluteError::best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const {
+double AbsoluteError::best_subset(const SubsetLimits& limits, double floor,
+                                  Scratch& scratch) const {
   scratch.sides.resize(scratch.groups.size());
   scratch.leaders.reset(floor);
-  return scratch.groups.size() <= limits.max_categories ? try_all(limits, floor, scratch) : try_prefixes(limits, scratch);
+  return scratch.groups.size() <= limits.max_categories ? try_all(limits, floor, scratch)
+                                                        : try_prefixes(limits, scratch);
 }
 
 double AbsoluteError::try_all(const SubsetLimits& limits, double floor, Scratch& scratch) const {
@@ -165,7 +173,8 @@ double AbsoluteError::try_all(const SubsetLimits& limits, double floor, Scratch&
   for (std::uint32_t subset = 1; subset <= all / 2; ++subset) {
     if (subset % 4096 == 0) scratch.team->check_interrupt();
     std::size_t rows = 0;
-    for (std::uint32_t rest = subset; rest != 0; rest &= rest - 1) rows += groups[std::countr_zero(rest)].rows;
+    for (std::uint32_t rest = subset; rest != 0; rest &= rest - 1)
+      rows += groups[std::countr_zero(rest)].rows;
     if (std::min(rows, groups.rows() - rows) < limits.min_rows) continue;
     const double gain = whole - losses.fit(subset).loss - losses.fit(all ^ subset).loss;
     if (gain >= leaders.floor()) leaders.add(gain, subset);
@@ -182,7 +191,8 @@ double AbsoluteError::try_prefixes(const SubsetLimits& limits, Scratch& scratch)
   const std::vector<std::uint32_t> ranking = rank_by_median(targets_, groups);
   std::vector<std::uint32_t> next(groups.slots(), kNoGroup);
   std::uint32_t placed = 0;
-  for (const std::uint32_t g : ranking) next[groups[g].slot] = std::exchange(placed, placed + groups[g].rows);
+  for (const std::uint32_t g : ranking)
+    next[groups[g].slot] = std::exchange(placed, placed + groups[g].rows);
   Entry* order = scratch.entries.reserve(placed);
   const auto slots = groups.slot_of_position();
   for (std::size_t i = 0; i < slots.size(); ++i) {

@@ -6,7 +6,8 @@ namespace hornbeam {
 
 using enum AmountTally::Channel;
 
-void Agreement::prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches, CpuPath cpu) {
+void Agreement::prepare(const Sample& sample, double weight,
+                        std::span<const std::uint32_t> branches, CpuPath cpu) {
   cpu_ = cpu;
   weights_.assign(sample, weight);
   std::int64_t* amounts = tally_.prepare(sample.size, nullptr, cpu);
@@ -23,7 +24,8 @@ void Agreement::prepare(const Sample& sample, double weight, std::span<const std
   sent_[1] = static_cast<double>(right);
 }
 
-void Agreement::score(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+void Agreement::score(Batch left, std::size_t count, const double* total, double* out,
+                      Scratch&) const {
   vectorised(cpu_, [=, half = total[kMagnitude] / 2, even = total[kSum] / 2] {
     const double* __restrict sum = left.channel(kSum);
     double* __restrict gains = out;
@@ -31,18 +33,22 @@ void Agreement::score(Batch left, std::size_t count, const double* total, double
   });
 }
 
-void Agreement::bound(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+void Agreement::bound(Batch left, std::size_t count, const double* total, double* out,
+                      Scratch&) const {
   vectorised(cpu_, [=, half = total[kMagnitude] / 2, even = total[kSum] / 2] {
     const double* __restrict sum = left.channel(kSum);
     const double* __restrict magnitude = left.channel(kMagnitude);
     double* __restrict bounds = out;
     for (std::size_t i = 0; i < count; ++i) {
-      bounds[i] = half + std::abs((sum[i] + sum[i + 1]) / 2 - even) + (magnitude[i + 1] - magnitude[i]) / 2;
+      bounds[i] =
+          half + std::abs((sum[i] + sum[i + 1]) / 2 - even) + (magnitude[i + 1] - magnitude[i]) / 2;
     }
   });
 }
 
 /// Negative for rows that mostly went left.
-double Agreement::mean(Batch sums) const { return -sums.channel(kSum)[0] / sums.channel(kWeight)[0]; }
+double Agreement::mean(Batch sums) const {
+  return -sums.channel(kSum)[0] / sums.channel(kWeight)[0];
+}
 
 }  // namespace hornbeam

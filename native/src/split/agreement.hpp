@@ -14,14 +14,17 @@ namespace hornbeam {
 class Agreement final : public SummedCriterion {
  public:
   /// `branches` holds the primary's answer by position: 0, 1 or kNoBranch.
-  void prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches, CpuPath cpu);
+  void prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches,
+               CpuPath cpu);
 
   /// The weight that the primary sent down a branch.
   double sent(std::size_t branch) const { return sent_[branch]; }
 
   const Tally& tally() const override { return tally_; }
-  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
-  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void score(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
   double mean(Batch sums) const override;
   bool has_shortcut() const override { return true; }
 

@@ -15,6 +15,7 @@ struct BinaryRules {
 /// Null if no split gains anything. Ties go to the earlier predictor. Valid until the workspace
 /// searches again.
 const Candidate* best_binary_split(const TrainingTable& table, const Sample& sample,
-                                   const Criterion& criterion, const BinaryRules& rules, Workspace& work);
+                                   const Criterion& criterion, const BinaryRules& rules,
+                                   Workspace& work);
 
 }  // namespace hornbeam

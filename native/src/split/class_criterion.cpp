@@ -25,7 +25,8 @@ struct Candidates {
     return mass;
   }
 
-  void side_masses(std::size_t candidates, double* __restrict on_left, double* __restrict on_right) const {
+  void side_masses(std::size_t candidates, double* __restrict on_left,
+                   double* __restrict on_right) const {
     for (std::size_t k = 0; k < factors.size(); ++k) {
       const double* __restrict l = left.channel(k);
       const double factor = factors[k];
@@ -50,12 +51,13 @@ void two_class_gini(const Candidates& in, double* __restrict out) {
     const double r0 = t0 - first[i];
     const double r1 = t1 - second[i];
     const double cross = first[i] * r1 - second[i] * r0;
-    out[i] = scale * cross * cross / ((f0 * first[i] + f1 * second[i]) * (f0 * r0 + f1 * r1) + kTiny);
+    out[i] =
+        scale * cross * cross / ((f0 * first[i] + f1 * second[i]) * (f0 * r0 + f1 * r1) + kTiny);
   }
 }
 
-void entropy(const Candidates& in, const double* __restrict on_left, const double* __restrict on_right,
-             double* __restrict out) {
+void entropy(const Candidates& in, const double* __restrict on_left,
+             const double* __restrict on_right, double* __restrict out) {
   const double mass = in.mass();
   std::fill_n(out, in.count, 0.0);
   for (std::size_t k = 0; k < in.factors.size(); ++k) {
@@ -72,8 +74,9 @@ void entropy(const Candidates& in, const double* __restrict on_left, const doubl
 
 /// Folds W * d over the classes, taken in `order`, into out[i] = fold(out[i], running sum, W * d).
 template <class Fold>
-void fold_imbalances(const Candidates& in, std::span<const std::uint32_t> order, const double* __restrict on_left,
-                     const double* __restrict on_right, double* __restrict running, double* __restrict out, const Fold& fold) {
+void fold_imbalances(const Candidates& in, std::span<const std::uint32_t> order,
+                     const double* __restrict on_left, const double* __restrict on_right,
+                     double* __restrict running, double* __restrict out, const Fold& fold) {
   for (std::size_t i = 0; i < in.count; ++i) out[i] = 0;
   for (const std::uint32_t k : order) {
     const double* __restrict l = in.left.channel(k);
@@ -92,7 +95,9 @@ void many_classes(const Candidates& in, CriterionKind kind, std::span<const std:
   double* running = work + 2 * in.count;
   in.side_masses(in.count, on_left, on_right);
   if (kind == CriterionKind::entropy) return entropy(in, on_left, on_right, out);
-  const auto fold = [&](const auto& step) { fold_imbalances(in, order, on_left, on_right, running, out, step); };
+  const auto fold = [&](const auto& step) {
+    fold_imbalances(in, order, on_left, on_right, running, out, step);
+  };
   if (kind == CriterionKind::gini) {
     fold([](double sum, double&, double d) { return sum + d * d; });
   } else if (kind == CriterionKind::twoing) {
@@ -112,7 +117,8 @@ void many_classes(const Candidates& in, CriterionKind kind, std::span<const std:
 /// Within a block, a class's imbalance is greatest if all its rows come first, and least if they
 /// come last. L R is least at one of the block's ends. Ordered twoing never exceeds twoing, and
 /// entropy in nats never exceeds chi-squared.
-void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restrict out, double* __restrict work) {
+void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restrict out,
+                       double* __restrict work) {
   const std::size_t ends = in.count + Numbers::kLanes;
   double* __restrict on_left = work;
   double* __restrict on_right = work + ends;
@@ -124,7 +130,8 @@ void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restr
     const double* __restrict l = in.left.channel(k);
     const double factor = in.factors[k];
     const double share = factor * in.total[k] / (mass + kTiny);
-    const double scale = kind == CriterionKind::entropy && share > 0 ? std::numbers::log2e / share : 1;
+    const double scale =
+        kind == CriterionKind::entropy && share > 0 ? std::numbers::log2e / share : 1;
     for (std::size_t i = 0; i < in.count; ++i) {
       const double own = factor * (l[i + 1] - l[i]);
       const double start = factor * l[i] - on_left[i] * share;
@@ -142,14 +149,15 @@ void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restr
 
 }  // namespace
 
-void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
-                             const ClassRules& rules, CpuPath cpu) {
+void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t> labels,
+                             double weight, const ClassRules& rules, CpuPath cpu) {
   tally_.prepare(sample, labels, weight, cpu);
   kind_ = rules.kind;
   cpu_ = cpu;
   const auto runs = tally_.runs();
   factors_.clear();
-  for (const ClassRun& run : runs) factors_.push_back(rules.factors.empty() ? 1 : rules.factors[run.label]);
+  for (const ClassRun& run : runs)
+    factors_.push_back(rules.factors.empty() ? 1 : rules.factors[run.label]);
   const double largest = std::max(std::ranges::max(factors_), kTiny);
   for (double& factor : factors_) factor /= largest;
   in_order_.resize(runs.size());
@@ -159,10 +167,12 @@ void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t
   }
   unit_ = tally_.weights().unit() * largest;
   // Logarithms keep an error in proportion to the weight; the other formulas square theirs.
-  negligible_ = weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
+  negligible_ =
+      weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
 }
 
-void ClassCriterion::score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const {
+void ClassCriterion::score(Batch left, std::size_t count, const double* total, double* out,
+                           Scratch& scratch) const {
   const Candidates in{left, count / Numbers::kLanes * Numbers::kLanes, total, factors_};
   if (has_shortcut() && kind_ != CriterionKind::entropy) {
     return vectorised(cpu_, [&in, out] { two_class_gini(in, out); });
@@ -171,10 +181,12 @@ void ClassCriterion::score(Batch left, std::size_t count, const double* total, d
   vectorised(cpu_, [&] { many_classes(in, kind_, in_order_, out, work); });
 }
 
-void ClassCriterion::bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const {
+void ClassCriterion::bound(Batch left, std::size_t count, const double* total, double* out,
+                           Scratch& scratch) const {
   if (!has_shortcut()) {
     double* work = scratch.work.reserve(2 * (count + Numbers::kLanes));
-    return vectorised(cpu_, [&] { many_class_bounds({left, count, total, factors_}, kind_, out, work); });
+    return vectorised(cpu_,
+                      [&] { many_class_bounds({left, count, total, factors_}, kind_, out, work); });
   }
   // Gain is convex, so no cut beats the block's rows of one class all coming first. Those two
   // corners pair one channel at a block's start with the other at its end.

@@ -22,8 +22,9 @@ namespace hornbeam {
 
 struct ClassRules {
   CriterionKind kind = CriterionKind::gini;
-  std::vector<double> factors = {};        ///< by class: its mass per unit of weight; empty means 1
-  std::vector<std::uint32_t> ranks = {};  ///< by class, for ordered twoing; empty means as they come
+  std::vector<double> factors = {};  ///< by class: its mass per unit of weight; empty means 1
+  std::vector<std::uint32_t> ranks =
+      {};  ///< by class, for ordered twoing; empty means as they come
 };
 
 class ClassCriterion final : public SummedCriterion {
@@ -33,15 +34,17 @@ class ClassCriterion final : public SummedCriterion {
                const ClassRules& rules, CpuPath cpu);
 
   const ClassTally& tally() const override { return tally_; }
-  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
-  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void score(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
   double mean(Batch sums) const override;
   bool has_shortcut() const override { return tally_.channels() == 2; }
 
  private:
   ClassTally tally_;
   CriterionKind kind_ = CriterionKind::gini;
-  std::vector<double> factors_;         // by channel
+  std::vector<double> factors_;          // by channel
   std::vector<std::uint32_t> in_order_;  // channels, by the rank of their class
   CpuPath cpu_ = CpuPath::portable;
 };

@@ -10,7 +10,12 @@ constexpr int kMostRounds = 10;
 class KMeans {
  public:
   KMeans(Batch sums, std::size_t classes, std::size_t groups)
-      : classes_(classes), weights_(groups), shares_(classes * groups), distances_(groups), misfit_(groups, kInfinity), cluster_(groups) {
+      : classes_(classes),
+        weights_(groups),
+        shares_(classes * groups),
+        distances_(groups),
+        misfit_(groups, kInfinity),
+        cluster_(groups) {
     for (std::size_t k = 0; k < classes; ++k) {
       for (std::size_t g = 0; g < groups; ++g) weights_[g] += sums.channel(k)[g];
     }
@@ -36,7 +41,8 @@ class KMeans {
     std::ranges::fill(centres_, 0.0);
     for (std::size_t g = 0; g < groups(); ++g) {
       mass[cluster_[g]] += weights_[g];
-      for (std::size_t k = 0; k < classes_; ++k) centres_[cluster_[g] * classes_ + k] += weights_[g] * share(k, g);
+      for (std::size_t k = 0; k < classes_; ++k)
+        centres_[cluster_[g] * classes_ + k] += weights_[g] * share(k, g);
     }
     const std::vector<std::uint32_t> before = cluster_;
     std::ranges::fill(misfit_, kInfinity);
@@ -68,7 +74,8 @@ class KMeans {
     std::ranges::fill(distances_, 0.0);
     for (std::size_t k = 0; k < classes_; ++k) {
       const double middle = centres_[centre * classes_ + k];
-      for (std::size_t g = 0; g < groups(); ++g) distances_[g] += (share(k, g) - middle) * (share(k, g) - middle);
+      for (std::size_t g = 0; g < groups(); ++g)
+        distances_[g] += (share(k, g) - middle) * (share(k, g) - middle);
     }
     for (std::size_t g = 0; g < groups(); ++g) {
       cluster_[g] = distances_[g] < misfit_[g] ? centre : cluster_[g];

@@ -48,6 +48,12 @@ class Leaders {
     return first;
   }
 
+  /// The middle one of those that tie, in the order they were added.
+  std::uint64_t middle_winner() {
+    std::erase_if(seen_, [&](const Seen& seen) { return seen.gain < best_ * (1 - kTie); });
+    return seen_[(seen_.size() - 1) / 2].id;
+  }
+
  private:
   struct Seen {
     double gain;

@@ -31,22 +31,27 @@ double sum_over(std::size_t count, const Term& term) {
 /// into the regression, or out again (Goodnight's sweep operator).
 class Regression {
  public:
-  Regression(const Design& design, std::span<const std::size_t> terms, std::span<const double> response,
-             std::span<const double> weights, Team& team)
+  Regression(const Design& design, std::span<const std::size_t> terms,
+             std::span<const double> response, std::span<const double> weights, Team& team)
       : terms_(terms.size()), size_(terms_ + 2), cells_(size_ * size_), inside_(size_) {
     const std::size_t rows = response.size();
     std::vector<double> weighted(rows);
     for (std::size_t a = 0; a < size_; ++a) {
       team.check_interrupt();
       for (std::size_t i = 0; i < rows; ++i) {
-        weighted[i] = weights[i] * (a < terms_ ? design.columns[terms[a]][i] : a == terms_ ? 1 : response[i]);
+        weighted[i] = weights[i] * (a < terms_    ? design.columns[terms[a]][i]
+                                    : a == terms_ ? 1
+                                                  : response[i]);
       }
       for (std::size_t b = 0; b <= a && b < terms_; ++b) {
         const float* column = design.columns[terms[b]].data();
-        at(a, b) = at(b, a) = sum_over(rows, [&](std::size_t i) { return weighted[i] * column[i]; });
+        at(a, b) = at(b, a) =
+            sum_over(rows, [&](std::size_t i) { return weighted[i] * column[i]; });
       }
-      if (a >= terms_) at(a, terms_) = at(terms_, a) = sum_over(rows, [&](std::size_t i) { return weighted[i]; });
-      if (a > terms_) at(a, a) = sum_over(rows, [&](std::size_t i) { return weighted[i] * response[i]; });
+      if (a >= terms_)
+        at(a, terms_) = at(terms_, a) = sum_over(rows, [&](std::size_t i) { return weighted[i]; });
+      if (a > terms_)
+        at(a, a) = sum_over(rows, [&](std::size_t i) { return weighted[i] * response[i]; });
     }
     rows_ = at(terms_, terms_);
     for (std::size_t a = 0; a <= terms_; ++a) {
@@ -60,12 +65,14 @@ class Regression {
 
   void drop_weak_terms() {
     for (std::size_t left = terms_; left > 0; --left) {
-      const double variance = std::max(at(size_ - 1, size_ - 1), 0.0) / std::max(rows_ - left - 1, 1.0);
+      const double variance =
+          std::max(at(size_ - 1, size_ - 1), 0.0) / std::max(rows_ - left - 1, 1.0);
       std::size_t weakest = terms_;
       double least = kLeastSquaredT * variance;
       for (std::size_t term = 0; term < terms_; ++term) {
         if (!inside_[term]) continue;
-        if (const double worth = coefficient(term) * coefficient(term) / at(term, term); worth < least) {
+        if (const double worth = coefficient(term) * coefficient(term) / at(term, term);
+            worth < least) {
           least = worth;
           weakest = term;
         }
@@ -107,7 +114,9 @@ std::vector<std::size_t> shortlist(const Design& design, std::span<const double>
   std::vector<double> strength;
   strength.reserve(terms.size());
   for (const std::vector<float>& column : design.columns) {
-    strength.push_back(std::abs(sum_over(response.size(), [&](std::size_t i) { return design.weights[i] * response[i] * column[i]; })));
+    strength.push_back(std::abs(sum_over(response.size(), [&](std::size_t i) {
+      return design.weights[i] * response[i] * column[i];
+    })));
   }
   std::ranges::stable_sort(terms, std::greater(), [&](std::size_t term) { return strength[term]; });
   terms.resize(at_most);
@@ -116,14 +125,16 @@ std::vector<std::size_t> shortlist(const Design& design, std::span<const double>
 }
 
 /// Coefficients by column, then the intercept.
-std::vector<double> coefficients(Regression& regression, std::span<const std::size_t> terms, std::size_t columns) {
+std::vector<double> coefficients(Regression& regression, std::span<const std::size_t> terms,
+                                 std::size_t columns) {
   std::vector<double> all(columns + 1);
   for (std::size_t t = 0; t < terms.size(); ++t) all[terms[t]] = regression.coefficient(t);
   all.back() = regression.coefficient(terms.size());
   return all;
 }
 
-std::vector<double> fit_with_intercept(const Design& design, std::span<const double> response, Team& team) {
+std::vector<double> fit_with_intercept(const Design& design, std::span<const double> response,
+                                       Team& team) {
   const std::vector<std::size_t> terms = shortlist(design, response);
   Regression regression(design, terms, response, design.weights, team);
   regression.drop_weak_terms();
@@ -132,7 +143,8 @@ std::vector<double> fit_with_intercept(const Design& design, std::span<const dou
 
 }  // namespace
 
-std::vector<double> fit_least_squares(const Design& design, std::span<const double> response, Team& team) {
+std::vector<double> fit_least_squares(const Design& design, std::span<const double> response,
+                                      Team& team) {
   std::vector<double> plane = fit_with_intercept(design, response, team);
   plane.pop_back();
   return plane;

@@ -16,10 +16,12 @@ struct Design {
 };
 
 /// Coefficients by column, 0 for a column whose t-statistic is too weak to keep.
-std::vector<double> fit_least_squares(const Design& design, std::span<const double> response, Team& team);
+std::vector<double> fit_least_squares(const Design& design, std::span<const double> response,
+                                      Team& team);
 
-/// The same for a response of -1 and 1, then refitted on the rows that are not yet well on their own
-/// side. That is Newton's method for the squared hinge loss: far rows stop pulling at the plane.
+/// The same for a response of -1 and 1, then refitted on the rows that are not yet well on their
+/// own side. That is Newton's method for the squared hinge loss: far rows stop pulling at the
+/// plane.
 std::vector<double> fit_separator(const Design& design, std::span<const double> sides, Team& team);
 
 }  // namespace hornbeam

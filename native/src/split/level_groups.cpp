@@ -21,12 +21,14 @@ void LevelGroups::assign(const Sample& sample, const std::uint32_t* codes, std::
   grouped_rows_ = 0;
   for (std::uint32_t slot = 1; slot < rows_of_slot_.size(); ++slot) {
     if (rows_of_slot[slot] < rules.min_rows) continue;
-    groups_.push_back({slot, code_of_slot_.empty() ? slot : code_of_slot_[slot], rows_of_slot[slot]});
+    groups_.push_back(
+        {slot, code_of_slot_.empty() ? slot : code_of_slot_[slot], rows_of_slot[slot]});
     grouped_rows_ += rows_of_slot[slot];
   }
   const auto missing = static_cast<std::uint32_t>(count - grouped_rows_);
   if (missing > rows_of_slot[0]) {
-    for (std::size_t i = 0; i < count; ++i) slots[i] = rows_of_slot[slots[i]] < rules.min_rows ? 0 : slots[i];
+    for (std::size_t i = 0; i < count; ++i)
+      slots[i] = rows_of_slot[slots[i]] < rules.min_rows ? 0 : slots[i];
   }
   if (rules.group_missing && missing > 0) {
     groups_.push_back({0, 0, missing});
@@ -43,7 +45,8 @@ void LevelGroups::number_sparsely(std::size_t levels) {
     if (code != 0 && std::exchange(slot_of_code_[code], 1) == 0) code_of_slot_.push_back(code);
   }
   std::ranges::sort(code_of_slot_);
-  for (std::uint32_t slot = 0; slot < code_of_slot_.size(); ++slot) slot_of_code_[code_of_slot_[slot]] = slot;
+  for (std::uint32_t slot = 0; slot < code_of_slot_.size(); ++slot)
+    slot_of_code_[code_of_slot_[slot]] = slot;
   for (std::uint32_t& slot : slots) slot = slot_of_code_[slot];
   for (const std::uint32_t code : code_of_slot_) slot_of_code_[code] = 0;
 }

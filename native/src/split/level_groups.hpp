@@ -27,7 +27,8 @@ class LevelGroups {
   };
 
   /// Takes time in proportion to the rows, however many levels the column has.
-  void assign(const Sample& sample, const std::uint32_t* codes, std::size_t levels, const Rules& rules);
+  void assign(const Sample& sample, const std::uint32_t* codes, std::size_t levels,
+              const Rules& rules);
 
   std::size_t size() const { return groups_.size(); }
   const Group& operator[](std::size_t g) const { return groups_[g]; }
@@ -40,7 +41,8 @@ class LevelGroups {
   void list_levels(const Branches& branch_of_group, std::vector<LevelBranch>& levels) const {
     levels.clear();
     for (std::size_t g = 0; g < size(); ++g) {
-      if (groups_[g].code != 0) levels.push_back({static_cast<LevelCode>(groups_[g].code - 1), branch_of_group[g]});
+      if (groups_[g].code != 0)
+        levels.push_back({static_cast<LevelCode>(groups_[g].code - 1), branch_of_group[g]});
     }
   }
 

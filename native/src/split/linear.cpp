@@ -30,12 +30,15 @@ double tidy(double x) {
 
 class LinearSearch {
  public:
-  LinearSearch(const TrainingTable& table, const Sample& sample, const Criterion& criterion, std::size_t min_rows, Workspace& work)
+  LinearSearch(const TrainingTable& table, const Sample& sample, const Criterion& criterion,
+               std::size_t min_rows, Workspace& work)
       : table_(table), sample_(sample), criterion_(criterion), min_rows_(min_rows), work_(work) {
     const double mean_weight = sample.weight_between(0, sample.size) / sample.size;
-    for (std::size_t i = 0; i < sample.size; ++i) design_.weights.push_back(sample.weight(i) / mean_weight);
+    for (std::size_t i = 0; i < sample.size; ++i)
+      design_.weights.push_back(sample.weight(i) / mean_weight);
     for (const Predictor& predictor : table.predictors()) {
-      if (table.schema().features[predictor.feature].kind == FeatureKind::numeric) add_column(predictor.feature);
+      if (table.schema().features[predictor.feature].kind == FeatureKind::numeric)
+        add_column(predictor.feature);
     }
   }
 
@@ -68,7 +71,8 @@ class LinearSearch {
     const double mean = sum / weight;
     double squares = 0;
     for (std::size_t i = 0; i < sample_.size; ++i) {
-      if (std::isfinite(values[i])) squares += design_.weights[i] * (values[i] - mean) * (values[i] - mean);
+      if (std::isfinite(values[i]))
+        squares += design_.weights[i] * (values[i] - mean) * (values[i] - mean);
     }
     const double deviation = std::sqrt(squares / weight);
     if (!(deviation > 1e-12 * std::abs(mean) && deviation > 1e-100 && deviation < 1e100)) return;
@@ -92,7 +96,8 @@ class LinearSearch {
     std::vector<ClassRun> runs;
     for_each_class(sample_, table_.labels(), [&](const ClassRun& run) { runs.push_back(run); });
     if (runs.size() > 3) try_apart(0, runs[runs.size() / 2].begin);
-    std::ranges::stable_sort(runs, std::greater(), [](const ClassRun& run) { return run.end - run.begin; });
+    std::ranges::stable_sort(runs, std::greater(),
+                             [](const ClassRun& run) { return run.end - run.begin; });
     runs.resize(runs.size() == 2 ? 1 : std::min(runs.size(), kMostClassesTried));
     for (const ClassRun& run : runs) try_apart(run.begin, run.end);
   }
@@ -101,7 +106,8 @@ class LinearSearch {
     const auto target = [&](std::size_t i) { return table_.values()[sample_.rows[i]]; };
     const double range = target(sample_.size - 1) - target(0);
     std::vector<double> response(sample_.size);
-    for (std::size_t i = 0; i < sample_.size; ++i) response[i] = (target(i) - target(sample_.size / 2)) / range;
+    for (std::size_t i = 0; i < sample_.size; ++i)
+      response[i] = (target(i) - target(sample_.size / 2)) / range;
     offer(fit_least_squares(design_, response, work_.team()), 1);
     const double mean = sum_of(response) / sample_.size;
     try_apart(0, std::ranges::lower_bound(response, mean) - response.begin());
@@ -112,7 +118,8 @@ class LinearSearch {
     for (std::size_t column = 0; column < direction_.size(); ++column) {
       if (direction_[column] != 0) terms.push_back(column);
     }
-    std::ranges::stable_sort(terms, {}, [&](std::size_t column) { return std::abs(direction_[column]); });
+    std::ranges::stable_sort(terms, {},
+                             [&](std::size_t column) { return std::abs(direction_[column]); });
     return terms;
   }
 
@@ -145,20 +152,26 @@ class LinearSearch {
     work_.team().check_interrupt();
     const auto size_of = [](double x) { return std::abs(x); };
     const std::size_t lead = std::ranges::max_element(direction, {}, size_of) - direction.begin();
-    const double length = std::accumulate(direction.begin(), direction.end(), 0.0, [](double sum, double x) { return sum + std::abs(x); });
+    const double length = std::accumulate(direction.begin(), direction.end(), 0.0,
+                                          [](double sum, double x) { return sum + std::abs(x); });
     if (!(length > 0 && length < kInfinity)) return false;
     Candidate found{.split = {.kind = SplitKind::linear}};
     heights_.assign(sample_.size, 0);
     for (std::size_t column = 0; column < direction.size(); ++column) {
       if (direction[column] == 0) continue;
-      const double coefficient = tidy(direction[column] / direction[lead] * (deviations_[lead] / deviations_[column]));
-      found.split.terms.push_back({features_[column], coefficient, size_of(direction[column]) / length});
-      for (std::size_t i = 0; i < sample_.size; ++i) heights_[i] += coefficient * values_[column][i];
+      const double coefficient =
+          tidy(direction[column] / direction[lead] * (deviations_[lead] / deviations_[column]));
+      found.split.terms.push_back(
+          {features_[column], coefficient, size_of(direction[column]) / length});
+      for (std::size_t i = 0; i < sample_.size; ++i)
+        heights_[i] += coefficient * values_[column][i];
     }
     const SortedColumn column = sort_heights();
     const std::size_t rows = column.order.size();
-    const double floor = std::max({best_.gain * needed, criterion_.negligible(), std::numeric_limits<double>::min()});
-    const Cut cut = best_cut(criterion_, column, {min_rows_, rows - std::min(rows, min_rows_)}, floor, work_.scratch);
+    const double floor = std::max(
+        {best_.gain * needed, criterion_.negligible(), std::numeric_limits<double>::min()});
+    const Cut cut = best_cut(criterion_, column, {min_rows_, rows - std::min(rows, min_rows_)},
+                             floor, work_.scratch);
     if (cut.left == 0) return false;
     found.gain = cut.gain;
     found.split.feature = found.split.terms.front().feature;
@@ -170,7 +183,8 @@ class LinearSearch {
 
   SortedColumn sort_heights() {
     std::uint64_t* items = sorter_.prepare(sample_.size);
-    for (std::size_t i = 0; i < sample_.size; ++i) items[i] = Presorter::item(sort_key(static_cast<float>(heights_[i])), i);
+    for (std::size_t i = 0; i < sample_.size; ++i)
+      items[i] = Presorter::item(sort_key(static_cast<float>(heights_[i])), i);
     Entry* order = order_.reserve(sample_.size);
     sorter_.sort([&](std::uint32_t i) { return heights_[i]; }, order);
     return present_part({.order = {order, sample_.size}, .by_position = heights_.data()});
@@ -196,8 +210,8 @@ class LinearSearch {
 
 }  // namespace
 
-Candidate best_linear_split(const TrainingTable& table, const Sample& sample, const Criterion& criterion,
-                            std::size_t min_rows, Workspace& work) {
+Candidate best_linear_split(const TrainingTable& table, const Sample& sample,
+                            const Criterion& criterion, std::size_t min_rows, Workspace& work) {
   if (sample.size < kFewestRows) return {};
   return LinearSearch(table, sample, criterion, min_rows, work).run();
 }

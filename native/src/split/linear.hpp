@@ -4,7 +4,8 @@
 // 2. Each response is fitted on the standardised columns (split/hyperplane.hpp), which gives a
 //    direction with its weak terms dropped.
 // 3. The one scan finds the best cut along each direction, under the tree's own criterion.
-// 4. The best direction loses the terms it can do without, and the rest are nudged while that helps.
+// 4. The best direction loses the terms it can do without, and the rest are nudged while that
+// helps.
 //
 // Rows that lack a term are left out, and surrogates place them.
 #pragma once
@@ -18,7 +19,7 @@ namespace hornbeam {
 inline constexpr double kLinearAdvantage = 1.02;
 
 /// Has no gain if no combination of two or more columns was found.
-Candidate best_linear_split(const TrainingTable& table, const Sample& sample, const Criterion& criterion,
-                            std::size_t min_rows, Workspace& work);
+Candidate best_linear_split(const TrainingTable& table, const Sample& sample,
+                            const Criterion& criterion, std::size_t min_rows, Workspace& work);
 
 }  // namespace hornbeam

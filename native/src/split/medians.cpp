@@ -11,8 +11,8 @@ namespace {
 /// median by one link at most, and changes the error by the row's distance from the median of
 /// whichever set, with it or without, has an odd size.
 template <class PositionAt>
-void unweighted_losses(std::span<const double> values, std::size_t count, const PositionAt& position_at,
-                       double* losses, Scratch& scratch) {
+void unweighted_losses(std::span<const double> values, std::size_t count,
+                       const PositionAt& position_at, double* losses, Scratch& scratch) {
   // Item p + 1 is position p, between two end marks. Its links are [2 * item] and [2 * item + 1].
   const auto items = static_cast<std::uint32_t>(values.size());
   std::uint32_t* links = scratch.links.reserve(2 * (std::size_t{items} + 2));
@@ -39,7 +39,8 @@ void unweighted_losses(std::span<const double> values, std::size_t count, const 
   const auto remove = [&](std::size_t size, bool odd) {
     const std::uint32_t item = position_at(size - 1) + 1;
     const std::uint32_t neighbour = links[2 * median + (odd ? 0 : 1)];
-    const std::uint32_t moves = 0 - static_cast<std::uint32_t>(odd ? item >= median : item <= median);
+    const std::uint32_t moves =
+        0 - static_cast<std::uint32_t>(odd ? item >= median : item <= median);
     const std::uint32_t moved = median ^ ((median ^ neighbour) & moves);
     losses[size] = std::abs(values[item - 1] - values[(odd ? median : moved) - 1]);
     median = moved;
@@ -90,7 +91,8 @@ void weighted_losses(const RankedTargets& targets, std::size_t count, const Posi
       sum_below += below * part[1];
       median += below * step;
     }
-    losses[i + 1] = sum - 2 * sum_below - targets.values[std::min(median, items - 1)] * (weight - 2 * weight_below);
+    losses[i + 1] = sum - 2 * sum_below -
+                    targets.values[std::min(median, items - 1)] * (weight - 2 * weight_below);
   }
 }
 
@@ -100,7 +102,9 @@ void growing_losses(const RankedTargets& targets, std::span<const Entry> order, 
                     double* losses, Scratch& scratch) {
   const Entry* first = backwards ? &order.back() : &order.front();
   const std::ptrdiff_t step = backwards ? -1 : 1;
-  const auto position_at = [=](std::size_t i) { return position_of(first[static_cast<std::ptrdiff_t>(i) * step]); };
+  const auto position_at = [=](std::size_t i) {
+    return position_of(first[static_cast<std::ptrdiff_t>(i) * step]);
+  };
   if (targets.weights) return weighted_losses(targets, order.size(), position_at, losses, scratch);
   unweighted_losses(targets.values, order.size(), position_at, losses, scratch);
 }

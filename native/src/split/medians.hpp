@@ -12,7 +12,7 @@ namespace hornbeam {
 
 /// Targets and weights by position, as whole numbers whose sums are exact where weights allow.
 struct RankedTargets {
-  std::span<const double> values;  ///< rising
+  std::span<const double> values;   ///< rising
   const double* weights = nullptr;  ///< null if all are 1
 };
 

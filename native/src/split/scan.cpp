@@ -22,6 +22,11 @@ std::size_t SortedColumn::end_of_run(std::size_t i) const {
   return inside + 1;
 }
 
+std::size_t SortedColumn::count_up_to(double threshold) const {
+  const auto is_low = [&](const Entry& entry) { return value(&entry - order.data()) <= threshold; };
+  return std::ranges::partition_point(order, is_low) - order.begin();
+}
+
 Blocks blocks_of(std::span<const Entry> order) {
   // By chance alone a sum strays by about the root of the length, so blocks in proportion to that
   // have bounds that are equally tight.
@@ -49,7 +54,9 @@ Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange ra
       if (gain >= leaders.floor() && !column.same(left - 1, left)) leaders.add(gain, left);
     }
   };
-  const auto promising = [&](std::size_t b) { return bounds[b] * (1 + kBoundSlack) >= leaders.floor(); };
+  const auto promising = [&](std::size_t b) {
+    return bounds[b] * (1 + kBoundSlack) >= leaders.floor();
+  };
 
   const std::size_t first_block = (range.first - 1) / blocks.block;
   const std::size_t last_block = (range.last - 1) / blocks.block;

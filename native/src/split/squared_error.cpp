@@ -12,13 +12,15 @@ using enum AmountTally::Channel;
 
 }  // namespace
 
-void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node, CpuPath cpu) {
+void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
+                           CpuPath cpu) {
   cpu_ = cpu;
   weights_.assign(sample, node.weight);
   std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu);
   // By Cauchy and Schwarz the amounts' magnitudes add up to no more than this. The second term
   // allows for the rounding of the mean.
-  const double magnitude = std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
+  const double magnitude =
+      std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
   const double scale = exact_sum_scale(magnitude);
   for (std::size_t i = 0; i < sample.size; ++i) {
     amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - node.value));
@@ -27,7 +29,8 @@ void SquaredError::prepare(const Sample& sample, std::span<const double> values,
   negligible_ = 1e-16 * node.risk / unit_;
 }
 
-void SquaredError::score(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+void SquaredError::score(Batch left, std::size_t count, const double* total, double* out,
+                         Scratch&) const {
   vectorised(cpu_, [=, all_weight = total[kWeight], all_sum = total[kSum]] {
     const double* __restrict weight = left.channel(kWeight);
     const double* __restrict sum = left.channel(kSum);
@@ -42,7 +45,8 @@ void SquaredError::score(Batch left, std::size_t count, const double* total, dou
 
 /// Within a block the sum is greatest if the positive amounts come first, and least if they come
 /// last. L R is least at one of the block's ends.
-void SquaredError::bound(Batch left, std::size_t count, const double* total, double* out, Scratch&) const {
+void SquaredError::bound(Batch left, std::size_t count, const double* total, double* out,
+                         Scratch&) const {
   vectorised(cpu_, [=, all_weight = total[kWeight], mean = total[kSum] / total[kWeight]] {
     const double* __restrict weight = left.channel(kWeight);
     const double* __restrict sum = left.channel(kSum);
@@ -50,14 +54,18 @@ void SquaredError::bound(Batch left, std::size_t count, const double* total, dou
     double* __restrict bounds = out;
     for (std::size_t i = 0; i < count; ++i) {
       const double middle = (sum[i] + sum[i + 1] - (weight[i] + weight[i + 1]) * mean) / 2;
-      const double spread = (magnitude[i + 1] - magnitude[i] + (weight[i + 1] - weight[i]) * std::abs(mean)) / 2;
+      const double spread =
+          (magnitude[i + 1] - magnitude[i] + (weight[i + 1] - weight[i]) * std::abs(mean)) / 2;
       const double reach = std::abs(middle) + spread;
-      const double least = std::min(weight[i] * (all_weight - weight[i]), weight[i + 1] * (all_weight - weight[i + 1]));
+      const double least = std::min(weight[i] * (all_weight - weight[i]),
+                                    weight[i + 1] * (all_weight - weight[i + 1]));
       bounds[i] = reach * reach * all_weight / (least + kTiny);
     }
   });
 }
 
-double SquaredError::mean(Batch sums) const { return sums.channel(kSum)[0] / sums.channel(kWeight)[0]; }
+double SquaredError::mean(Batch sums) const {
+  return sums.channel(kSum)[0] / sums.channel(kWeight)[0];
+}
 
 }  // namespace hornbeam

@@ -15,8 +15,10 @@ class SquaredError final : public SummedCriterion {
   void prepare(const Sample& sample, std::span<const double> values, const Node& node, CpuPath cpu);
 
   const Tally& tally() const override { return tally_; }
-  void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
-  void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const override;
+  void score(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
+  void bound(Batch left, std::size_t count, const double* total, double* out,
+             Scratch& scratch) const override;
   double mean(Batch sums) const override;
   bool has_shortcut() const override { return true; }
 

@@ -17,7 +17,8 @@ constexpr int kMostMoveRounds = 50;
 /// Sums here have one more channel than the criterion's: the number of rows.
 class SubsetSearch {
  public:
-  SubsetSearch(const SummedCriterion& criterion, Batch sums, const SubsetLimits& limits, Scratch& scratch)
+  SubsetSearch(const SummedCriterion& criterion, Batch sums, const SubsetLimits& limits,
+               Scratch& scratch)
       : criterion_(criterion),
         sums_(sums),
         limits_(limits),
@@ -34,7 +35,8 @@ class SubsetSearch {
       gain = try_prefixes(floor);
     } else if (ceiling() >= floor) {
       const auto group_sum = [&](std::size_t c, std::size_t g) { return sum(c, g); };
-      gain = groups_ <= limits_.max_categories ? try_all(groups_, group_sum, floor) : try_clusters();
+      gain =
+          groups_ <= limits_.max_categories ? try_all(groups_, group_sum, floor) : try_clusters();
     }
     if (gain < floor) return 0;
     put_lower_mean_left();
@@ -46,11 +48,14 @@ class SubsetSearch {
     return c < channels_ ? sums_.channel(c)[g] : scratch_.groups[g].rows;
   }
 
-  Batch candidates(std::size_t count) { return make_batch(scratch_.running_sums, channels_ + 1, count); }
+  Batch candidates(std::size_t count) {
+    return make_batch(scratch_.running_sums, channels_ + 1, count);
+  }
 
   const double* score(Batch left, std::size_t count) {
     double* gains = scratch_.gains.reserve(count);
-    criterion_.score(left, round_up(count, Numbers::kLanes), scratch_.totals.data(), gains, scratch_);
+    criterion_.score(left, round_up(count, Numbers::kLanes), scratch_.totals.data(), gains,
+                     scratch_);
     return gains;
   }
 
@@ -62,7 +67,8 @@ class SubsetSearch {
   void offer(Batch left, std::size_t count, std::uint64_t first_id) {
     const double* gains = score(left, count);
     for (std::size_t i = 0; i < count; ++i) {
-      if (gains[i] >= scratch_.leaders.floor() && allowed(left, i)) scratch_.leaders.add(gains[i], first_id + i);
+      if (gains[i] >= scratch_.leaders.floor() && allowed(left, i))
+        scratch_.leaders.add(gains[i], first_id + i);
     }
   }
 
@@ -85,8 +91,10 @@ class SubsetSearch {
     offer(left, groups_ - 1, 1);
 
     // The shortcut holds only while no size limit forbids a better prefix.
-    const double unlimited = *std::max_element(scratch_.gains.data(), scratch_.gains.data() + groups_ - 1);
-    if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.leaders.best() && groups_ <= limits_.max_categories && !getenv("HB_NOEX")) {
+    const double unlimited =
+        *std::max_element(scratch_.gains.data(), scratch_.gains.data() + groups_ - 1);
+    if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.leaders.best() &&
+        groups_ <= limits_.max_categories && !getenv("HB_NOEX")) {
       return try_all(groups_, [&](std::size_t c, std::size_t g) { return sum(c, g); }, floor);
     }
     if (scratch_.leaders.empty()) return 0;
@@ -130,16 +138,21 @@ class SubsetSearch {
   }
 
   double try_clusters() {
-    const Clusters clusters = cluster_by_mix(sums_, channels_, groups_, limits_.max_categories, *scratch_.team);
+    const Clusters clusters =
+        cluster_by_mix(sums_, channels_, groups_, limits_.max_categories, *scratch_.team);
     if (clusters.count < 2) return 0;
     std::vector<double> pooled((channels_ + 1) * clusters.count);
     for (std::size_t c = 0; c <= channels_; ++c) {
-      for (std::size_t g = 0; g < groups_; ++g) pooled[c * clusters.count + clusters.of_group[g]] += sum(c, g);
+      for (std::size_t g = 0; g < groups_; ++g)
+        pooled[c * clusters.count + clusters.of_group[g]] += sum(c, g);
     }
-    const auto cluster_sum = [&](std::size_t c, std::size_t i) { return pooled[c * clusters.count + i]; };
+    const auto cluster_sum = [&](std::size_t c, std::size_t i) {
+      return pooled[c * clusters.count + i];
+    };
     const double gain = try_all(clusters.count, cluster_sum, criterion_.negligible());
     if (gain == 0) return 0;
-    const std::vector<std::uint8_t> side_of_cluster(sides_.begin(), sides_.begin() + clusters.count);
+    const std::vector<std::uint8_t> side_of_cluster(sides_.begin(),
+                                                    sides_.begin() + clusters.count);
     for (std::size_t g = 0; g < groups_; ++g) sides_[g] = side_of_cluster[clusters.of_group[g]];
     return move_groups(gain);
   }
@@ -159,7 +172,8 @@ class SubsetSearch {
         const std::size_t count = std::min(Numbers::kLanes, groups_ - first);
         for (std::size_t c = 0; c <= channels_; ++c) {
           for (std::size_t i = 0; i < count; ++i) {
-            moved.channel(c)[i] = current[c] + sum(c, first + i) * (sides_[first + i] == 0 ? -1 : 1);
+            moved.channel(c)[i] =
+                current[c] + sum(c, first + i) * (sides_[first + i] == 0 ? -1 : 1);
           }
         }
         const double* gains = score(moved, count);

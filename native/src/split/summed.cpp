@@ -72,7 +72,8 @@ Batch SummedCriterion::sum_groups(Scratch& scratch) const {
   return sums;
 }
 
-double SummedCriterion::best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const {
+double SummedCriterion::best_subset(const SubsetLimits& limits, double floor,
+                                    Scratch& scratch) const {
   return search_subsets(*this, sum_groups(scratch), limits, floor, scratch);
 }
 

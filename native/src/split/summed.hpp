@@ -32,9 +32,11 @@ class Tally {
   /// Candidate b of `out` becomes the sum of the first b blocks, for b up to blocks.count().
   virtual void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const = 0;
   /// Candidate i of `out` becomes candidate 0 of `start` plus entries 0 to i.
-  virtual void running(std::span<const Entry> entries, Batch start, Batch out, Scratch& scratch) const = 0;
+  virtual void running(std::span<const Entry> entries, Batch start, Batch out,
+                       Scratch& scratch) const = 0;
   /// Adds each position to sums[slot * channels + channel].
-  virtual void by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const = 0;
+  virtual void by_slot(std::span<const std::uint32_t> slot_of_position,
+                       std::int64_t* sums) const = 0;
 
  protected:
   std::size_t channels_ = 0;
@@ -54,9 +56,11 @@ class SummedCriterion : public Criterion {
 
   virtual const Tally& tally() const = 0;
   /// out[i] = the gain of putting candidate i on the left. `count` is a multiple of kLanes.
-  virtual void score(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const = 0;
+  virtual void score(Batch left, std::size_t count, const double* total, double* out,
+                     Scratch& scratch) const = 0;
   /// out[i] >= the gain of any cut on the way from candidate i to candidate i + 1.
-  virtual void bound(Batch left, std::size_t count, const double* total, double* out, Scratch& scratch) const = 0;
+  virtual void bound(Batch left, std::size_t count, const double* total, double* out,
+                     Scratch& scratch) const = 0;
   /// The mean target of candidate 0.
   virtual double mean(Batch sums) const = 0;
   /// Whether some prefix of the groups, sorted by mean, is always a best subset.

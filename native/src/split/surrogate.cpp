@@ -10,28 +10,35 @@ using enum AmountTally::Channel;
 /// A threshold that set one row apart would imitate nothing but noise.
 constexpr int kFewestRowsASide = 2;
 
-void imitate_by_threshold(const Agreement& agreement, const SortedColumn& column, std::span<const std::uint32_t> branches,
-                          double floor, Candidate& candidate, Scratch& scratch) {
+void imitate_by_threshold(const Agreement& agreement, const SortedColumn& column,
+                          std::span<const std::uint32_t> branches, double floor,
+                          Candidate& candidate, Scratch& scratch) {
   const std::size_t rows = column.order.size();
-  const auto routed = [&](std::size_t i) { return branches[position_of(column.order[i])] != kNoBranch; };
+  const auto routed = [&](std::size_t i) {
+    return branches[position_of(column.order[i])] != kNoBranch;
+  };
   CutRange range{0, rows};
-  for (int found = 0; found < kFewestRowsASide && range.first < rows; ++range.first) found += routed(range.first);
+  for (int found = 0; found < kFewestRowsASide && range.first < rows; ++range.first)
+    found += routed(range.first);
   for (int found = 0; found < kFewestRowsASide && range.last > 0;) found += routed(--range.last);
   if (rows == 0 || column.same(0, rows - 1)) return;
   const Cut cut = best_cut(agreement, column, range, floor, scratch);
   if (cut.left == 0) return;
   candidate.gain = cut.gain;
   place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
-  const double on_left = agreement.sums_before(blocks_of(column.order), cut.left, scratch).channel(kSum)[0];
+  const double on_left =
+      agreement.sums_before(blocks_of(column.order), cut.left, scratch).channel(kSum)[0];
   candidate.split.inversed = on_left < scratch.totals.data()[kSum] / 2;
 }
 
 /// Each level follows its own majority; an even one follows the node's.
-void imitate_by_levels(const Agreement& agreement, double floor, Candidate& candidate, Scratch& scratch) {
+void imitate_by_levels(const Agreement& agreement, double floor, Candidate& candidate,
+                       Scratch& scratch) {
   const LevelGroups& groups = scratch.groups;
   const Batch sums = agreement.sum_groups(scratch);
   double agreed = 0;
-  for (std::size_t g = 0; g < groups.size(); ++g) agreed += (sums.channel(kMagnitude)[g] + std::abs(sums.channel(kSum)[g])) / 2;
+  for (std::size_t g = 0; g < groups.size(); ++g)
+    agreed += (sums.channel(kMagnitude)[g] + std::abs(sums.channel(kSum)[g])) / 2;
   if (agreed < floor) return;
   candidate.gain = agreed;
   const std::uint32_t heavier = agreement.sent(0) * (1 - kTie) > agreement.sent(1) ? 0 : 1;
@@ -46,8 +53,9 @@ void imitate_by_levels(const Agreement& agreement, double floor, Candidate& cand
 
 }  // namespace
 
-void add_surrogates(const TrainingTable& table, const Sample& sample, std::span<const std::uint32_t> branches,
-                    const SurrogateRules& rules, Node& node, Workspace& work) {
+void add_surrogates(const TrainingTable& table, const Sample& sample,
+                    std::span<const std::uint32_t> branches, const SurrogateRules& rules,
+                    Node& node, Workspace& work) {
   Agreement& agreement = work.agreement;
   agreement.prepare(sample, node.weight, branches, work.team().cpu());
   const double routed = agreement.sent(0) + agreement.sent(1);
@@ -56,17 +64,21 @@ void add_surrogates(const TrainingTable& table, const Sample& sample, std::span<
   const Split& primary = node.splits.front();
   const double improvement = primary.improvement;
 
-  work.search_predictors(table, sample, [&](const Predictor& predictor, Candidate& candidate, Scratch& scratch) {
-    if (primary.kind != SplitKind::linear && predictor.feature == primary.feature) return;
-    if (predictor.sorted) {
-      imitate_by_threshold(agreement, present_part(column_of(table, sample, predictor)), branches, floor, candidate, scratch);
-    } else {
-      scratch.groups.assign(sample, table.codes(predictor), table.level_count(predictor), {rules.min_level_rows});
-      imitate_by_levels(agreement, floor, candidate, scratch);
-    }
-  });
+  work.search_predictors(
+      table, sample, [&](const Predictor& predictor, Candidate& candidate, Scratch& scratch) {
+        if (primary.kind != SplitKind::linear && predictor.feature == primary.feature) return;
+        if (predictor.sorted) {
+          imitate_by_threshold(agreement, present_part(column_of(table, sample, predictor)),
+                               branches, floor, candidate, scratch);
+        } else {
+          scratch.groups.assign(sample, table.codes(predictor), table.level_count(predictor),
+                                {rules.min_level_rows});
+          imitate_by_levels(agreement, floor, candidate, scratch);
+        }
+      });
 
-  const std::size_t found = std::ranges::count_if(work.candidates, [](const Candidate& c) { return c.gain > 0; });
+  const std::size_t found =
+      std::ranges::count_if(work.candidates, [](const Candidate& c) { return c.gain > 0; });
   const std::size_t splits = 1 + std::min(found, rules.at_most);
   node.splits.reserve(splits);
   while (node.splits.size() < splits) {

@@ -14,7 +14,8 @@ struct SurrogateRules {
 
 /// Appends to the node's splits, best first, those that beat sending every row the heavier way.
 /// `branches` holds the primary's answer by position.
-void add_surrogates(const TrainingTable& table, const Sample& sample, std::span<const std::uint32_t> branches,
-                    const SurrogateRules& rules, Node& node, Workspace& work);
+void add_surrogates(const TrainingTable& table, const Sample& sample,
+                    std::span<const std::uint32_t> branches, const SurrogateRules& rules,
+                    Node& node, Workspace& work);
 
 }  // namespace hornbeam

@@ -45,7 +45,8 @@ void FixedWeights::assign(const Sample& sample, double total) {
   unit_ = 1 / scale;
 }
 
-void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight, CpuPath cpu) {
+void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
+                         CpuPath cpu) {
   cpu_ = cpu;
   runs_.clear();
   for_each_class(sample, labels, [&](const ClassRun& run) { runs_.push_back(run); });
@@ -54,7 +55,8 @@ void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> la
   second_class_ = entry_for(runs_.back().begin);
   if (channels_ == 2) return;
   std::uint16_t* channel = channel_of_position_.reserve(sample.size);
-  for (std::size_t c = 0; c < channels_; ++c) std::fill(channel + runs_[c].begin, channel + runs_[c].end, c);
+  for (std::size_t c = 0; c < channels_; ++c)
+    std::fill(channel + runs_[c].begin, channel + runs_[c].end, c);
 }
 
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
@@ -86,13 +88,16 @@ void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) con
   const std::uint16_t* channel = channel_of_position_.data();
   with_weights(weights_.data(), [&](auto weight) {
     for (std::size_t b = 0; b < count; ++b) {
-      for (const Entry entry : blocks[b]) sums[channel[position_of(entry)]] += weight(position_of(entry));
-      for (std::size_t c = 0; c < channels_; ++c) out.channel(c)[b + 1] = static_cast<double>(sums[c]);
+      for (const Entry entry : blocks[b])
+        sums[channel[position_of(entry)]] += weight(position_of(entry));
+      for (std::size_t c = 0; c < channels_; ++c)
+        out.channel(c)[b + 1] = static_cast<double>(sums[c]);
     }
   });
 }
 
-void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out, Scratch& scratch) const {
+void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
+                         Scratch& scratch) const {
   if (channels_ == 2) {
     return with_weights(weights_.data(), [=, second_class = second_class_](auto weight) {
       auto first = static_cast<std::int64_t>(start.channel(0)[0]);
@@ -110,28 +115,34 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   constexpr std::size_t kLanes = Numbers::kLanes;
   double* sums = scratch.work.reserve(channels_);
   for (std::size_t c = 0; c < channels_; ++c) sums[c] = start.channel(c)[0];
-  vectorised(cpu_, [=, channels = channels_, channel = channel_of_position_.data(), weights = weights_.data()] {
+  vectorised(cpu_, [=, channels = channels_, channel = channel_of_position_.data(),
+                    weights = weights_.data()] {
     for (std::size_t first = 0; first < entries.size(); first += kLanes) {
-      for (std::size_t c = 0; c < channels; ++c) std::fill_n(out.channel(c) + first, kLanes, double{sums[c]});
+      for (std::size_t c = 0; c < channels; ++c)
+        std::fill_n(out.channel(c) + first, kLanes, double{sums[c]});
       for (std::size_t i = first; i < std::min(first + kLanes, entries.size()); ++i) {
         const std::uint32_t position = position_of(entries[i]);
-        const double sum = sums[channel[position]] += weights ? static_cast<double>(weights[position]) : 1;
+        const double sum = sums[channel[position]] +=
+            weights ? static_cast<double>(weights[position]) : 1;
         std::fill_n(out.channel(channel[position]) + i, kLanes, sum);
       }
     }
   });
 }
 
-void ClassTally::by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const {
+void ClassTally::by_slot(std::span<const std::uint32_t> slot_of_position,
+                         std::int64_t* sums) const {
   with_weights(weights_.data(), [&, channels = channels_](auto weight) {
     for (std::size_t c = 0; c < channels; ++c) {
       const ClassRun run = runs_[c];
-      for (std::size_t i = run.begin; i < run.end; ++i) sums[slot_of_position[i] * channels + c] += weight(i);
+      for (std::size_t i = run.begin; i < run.end; ++i)
+        sums[slot_of_position[i] * channels + c] += weight(i);
     }
   });
 }
 
-std::int64_t* AmountTally::prepare(std::size_t positions, const std::int64_t* weights, CpuPath cpu) {
+std::int64_t* AmountTally::prepare(std::size_t positions, const std::int64_t* weights,
+                                   CpuPath cpu) {
   weights_ = weights;
   cpu_ = cpu;
   return amounts_.reserve(positions);
@@ -175,7 +186,8 @@ void AmountTally::running(std::span<const Entry> entries, Batch start, Batch out
   });
 }
 
-void AmountTally::by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const {
+void AmountTally::by_slot(std::span<const std::uint32_t> slot_of_position,
+                          std::int64_t* sums) const {
   with_weights(weights_, [=, amounts = amounts_.data()](auto weight) {
     for (std::size_t i = 0; i < slot_of_position.size(); ++i) {
       std::int64_t* slot = sums + std::size_t{slot_of_position[i]} * 3;

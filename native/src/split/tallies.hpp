@@ -36,12 +36,14 @@ struct ClassRun {
 
 /// Calls visit(run) for each class in the sample, in order.
 template <class Visit>
-void for_each_class(const Sample& sample, std::span<const std::uint32_t> labels, const Visit& visit) {
+void for_each_class(const Sample& sample, std::span<const std::uint32_t> labels,
+                    const Visit& visit) {
   for (std::uint32_t begin = 0; begin < sample.size;) {
     const std::uint32_t label = labels[sample.rows[begin]];
     const auto in_class = [&](std::uint32_t row) { return labels[row] == label; };
     const std::uint32_t* last = sample.rows + sample.size;
-    if (!in_class(last[-1])) last = std::partition_point<const std::uint32_t*>(sample.rows + begin, last, in_class);
+    if (!in_class(last[-1]))
+      last = std::partition_point<const std::uint32_t*>(sample.rows + begin, last, in_class);
     const auto end = static_cast<std::uint32_t>(last - sample.rows);
     visit(ClassRun{label, begin, end});
     begin = end;
@@ -51,13 +53,15 @@ void for_each_class(const Sample& sample, std::span<const std::uint32_t> labels,
 /// A channel for each class that the node holds.
 class ClassTally final : public Tally {
  public:
-  void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight, CpuPath cpu);
+  void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
+               CpuPath cpu);
 
   std::span<const ClassRun> runs() const { return runs_; }
   const FixedWeights& weights() const { return weights_; }
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
-  void running(std::span<const Entry> entries, Batch start, Batch out, Scratch& scratch) const override;
+  void running(std::span<const Entry> entries, Batch start, Batch out,
+               Scratch& scratch) const override;
   void by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const override;
 
  private:
@@ -78,7 +82,8 @@ class AmountTally final : public Tally {
   std::int64_t* prepare(std::size_t positions, const std::int64_t* weights, CpuPath cpu);
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
-  void running(std::span<const Entry> entries, Batch start, Batch out, Scratch& scratch) const override;
+  void running(std::span<const Entry> entries, Batch start, Batch out,
+               Scratch& scratch) const override;
   void by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const override;
 
  private:

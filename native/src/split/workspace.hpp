@@ -45,7 +45,8 @@ struct Candidate {
 /// The first of those that tie for the highest gain.
 inline Candidate& first_best(std::vector<Candidate>& candidates) {
   const double most = std::ranges::max_element(candidates, {}, &Candidate::gain)->gain;
-  return *std::ranges::find_if(candidates, [&](const Candidate& c) { return c.gain >= most * (1 - kTie); });
+  return *std::ranges::find_if(candidates,
+                               [&](const Candidate& c) { return c.gain >= most * (1 - kTie); });
 }
 
 class Workspace {
@@ -101,7 +102,8 @@ class Workspace {
 };
 
 /// All of a sample's entries for a sorted predictor, the absent ones last.
-inline SortedColumn column_of(const TrainingTable& table, const Sample& sample, const Predictor& predictor) {
+inline SortedColumn column_of(const TrainingTable& table, const Sample& sample,
+                              const Predictor& predictor) {
   return {sample.order(predictor.slot), sample.rows, &table.reader(predictor.feature)};
 }
 

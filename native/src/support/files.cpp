@@ -53,7 +53,8 @@ void replace_file(const fs::path& path, std::span<const std::byte> bytes) {
     const auto cause = fs::is_directory(old) ? std::errc::is_a_directory : std::errc::not_supported;
     throw fs::filesystem_error("cannot write", path, std::make_error_code(cause));
   }
-  const fs::path draft = target.parent_path() / (".hornbeam-" + std::to_string(std::random_device()()));
+  const fs::path draft =
+      target.parent_path() / (".hornbeam-" + std::to_string(std::random_device()()));
   std::error_code error = write_new(draft, bytes);
   if (!error && fs::exists(old)) fs::permissions(draft, old.permissions(), ignored);
   if (!error) fs::rename(draft, target, error);

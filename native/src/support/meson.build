@@ -1,1 +1,5 @@
-core_sources += files('execution.cpp', 'team.cpp')
+core_sources += files(
+  'execution.cpp',
+  'files.cpp',
+  'team.cpp',
+)

@@ -67,7 +67,9 @@ inline double exact_sum_scale(double total) {
 }
 
 /// Rounds to the nearest integer; for |x| < 2^62.
-inline std::int64_t to_fixed(double x) { return static_cast<std::int64_t>(x + std::copysign(0.5, x)); }
+inline std::int64_t to_fixed(double x) {
+  return static_cast<std::int64_t>(x + std::copysign(0.5, x));
+}
 
 /// A seeded generator (SplitMix64). The standard distributions differ between libraries.
 class Random {

@@ -2,20 +2,15 @@
 
 from libc.stdint cimport uint8_t
 
+from .core cimport DType, Run, raise_current_exception
+
 import operator
 
 
 cdef extern from "hornbeam/execution.hpp" namespace "hornbeam" nogil:
     int default_thread_count()
 
-cdef extern from "hornbeam/dtype.hpp" namespace "hornbeam":
-    cdef enum class DType(uint8_t):
-        pass
-
 cdef extern from "bridge.hpp" namespace "hornbeam::python":
-    cdef cppclass Run:
-        pass
-    void raise_current_exception()
     void prepare(Run&, int threads) except +raise_current_exception
 
 

@@ -3,3 +3,7 @@
 
 include "common.pxi"
 include "confusion.pxi"
+include "table.pxi"
+include "model.pxi"
+include "scorer.pxi"
+include "learn.pxi"

@@ -1,0 +1,8 @@
+core_sources += files(
+  'column_reader.cpp',
+  'levels.cpp',
+  'presort.cpp',
+  'table.cpp',
+  'targets.cpp',
+  'training_table.cpp',
+)

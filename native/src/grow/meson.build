@@ -1,0 +1,7 @@
+core_sources += files(
+  'builder.cpp',
+  'objective.cpp',
+  'partition.cpp',
+  'router.cpp',
+  'two_way.cpp',
+)

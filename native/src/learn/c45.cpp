@@ -1,0 +1,63 @@
+// C4.5: grow by gain ratio, collapse what lowers no training error, prune by estimated errors.
+
+#include "learn/checks.hpp"
+#include "learn/quinlan.hpp"
+#include "prune/error_based.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// The dataset's weights, with 0 for every row that lacks a usable column.
+std::vector<double> weights_of_complete_rows(const Dataset& data) {
+  const WeightedRows used(data);
+  std::vector<double> weights(data.features.rows);
+  for (const std::uint32_t row : used.rows) weights[row] = used.weight(row);
+  for (std::size_t j = 0; j < data.features.columns.size(); ++j) {
+    if (!uses_column(data, j)) continue;
+    const Column& column = data.features.columns[j];
+    check_length(column, feature_name(data.features, j), weights.size());
+    for (const std::uint32_t row : used.rows) {
+      if (is_missing(column, row)) weights[row] = 0;
+    }
+  }
+  if (sum_of(weights) == 0)
+    refuse(
+        "missing='drop' leaves no rows, since each has a missing value; try missing='fractional'");
+  return weights;
+}
+
+}  // namespace
+
+Model train_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
+                const Observer& observer) {
+  check_quinlan_limits(settings.confidence, settings.min_cases);
+  Dataset kept = data;
+  std::vector<double> weights;
+  if (settings.missing == C45Missing::drop) {
+    kept.weights = weights = weights_of_complete_rows(data);
+    kept.rows = {};
+  }
+  Team team(run, TrainingTable::useful_threads(data, 1));
+  const TrainingTable table(kept, Task::classification, team);
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out");
+  Progress progress(observer, 1);
+  const QuinlanSplitter splitter(
+      table, {.min_cases = settings.min_cases,
+              .missing_as_commonest = settings.missing == C45Missing::most_common,
+              .observed_thresholds = settings.thresholds == Thresholds::observed});
+  Tree tree =
+      collapse_useless(grow_tree(table, table.root(), splitter, team), table.used().case_scale);
+  if (settings.prune) {
+    tree = prune_by_estimated_errors(
+        std::move(tree), table, table.root(), splitter.objective(),
+        {settings.confidence, settings.subtree_raising, splitter.missing_rule()}, team);
+  }
+  progress.finish_tree();
+  ModelData model{.learner = "c45", .schema = table.schema()};
+  model.missing =
+      settings.missing == C45Missing::fractional ? MissingRule::fractional : MissingRule::fallback;
+  model.trees.push_back(std::move(tree));
+  return Model(std::move(model));
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,208 @@
+// C5.0: Quinlan's boosting over trees much like C4.5's. docs/methods.md says what is shared with
+// his program and what is not.
+
+#include <algorithm>
+
+#include "grow/partition.hpp"
+#include "learn/checks.hpp"
+#include "learn/quinlan.hpp"
+#include "model/labelling.hpp"
+#include "model/subtree.hpp"
+#include "prune/error_based.hpp"
+#include "prune/weakest_link.hpp"
+#include "score/answers.hpp"
+
+namespace hornbeam {
+namespace {
+
+constexpr double kLeastBoost = 1e-3;
+constexpr double kNearlyPerfect = 0.1;
+constexpr double kNoBetterThanChance = 0.49;
+constexpr double kLeafAllowance = 1.1;
+constexpr std::size_t kRowsPerTask = 4096;
+
+/// The smallest subtree whose training errors are within one standard error of the tree's.
+Tree prune_globally(Tree tree, double case_scale) {
+  const std::vector<Subtree> path = assign_pruning_steps(tree);
+  const double error = path.front().train_error;
+  const double allowed = error + std::sqrt(error * (1 - error) / (tree.root().weight * case_scale));
+  std::size_t position = 0;
+  while (position + 1 < path.size() && path[position + 1].train_error <= allowed) ++position;
+  tree = subtree_at(std::move(tree), path[position].index);
+  for (Node& node : tree.nodes) node.tn = node.is_leaf() ? -1 : 0;
+  return tree;
+}
+
+/// All per-row arrays go by position in the table's root sample.
+class Booster {
+ public:
+  Booster(const TrainingTable& table, const C50Settings& settings, Team& team)
+      : table_(table),
+        settings_(settings),
+        team_(team),
+        root_(table.root()),
+        classes_(table.schema().classes.size()),
+        class_scale_(classes_, 1),
+        base_(root_.size),
+        boost_(root_.size, 1),
+        live_(root_.size, true),
+        wrong_(root_.size) {
+    double scaled = 0;
+    for (std::size_t k = 0; k < classes_ && classes_ > 1; ++k)
+      class_scale_[k] = cost_of_missing(settings.costs, classes_, k);
+    // A class that costs nothing to miss still keeps a trace of weight, so that it can be counted.
+    const double least = std::ranges::max(class_scale_) * 1e-9;
+    for (double& scale : class_scale_) scale = std::max(scale, least);
+    for (std::size_t i = 0; i < root_.size; ++i) scaled += root_.weight(i) * class_scale_[label(i)];
+    for (double& scale : class_scale_)
+      scale *= settings.costs.empty() ? 1 : table.used().total / scaled;
+    for (std::size_t i = 0; i < root_.size; ++i)
+      base_[i] = root_.weight(i) * class_scale_[label(i)];
+  }
+
+  ModelData train(Progress& progress) {
+    ModelData model{.learner = "c50",
+                    .schema = table_.schema(),
+                    .missing = MissingRule::fractional,
+                    .costs = settings_.costs};
+    const auto trials = static_cast<std::size_t>(settings_.trials);
+    for (std::size_t trial = 0; trial < trials; ++trial) {
+      Tree tree = grow(trial == 0);
+      progress.finish_tree();
+      if (trial > 0 && tree.root().is_leaf()) break;
+      if (trial == 0)
+        leaves_per_case_ =
+            kLeafAllowance * count_used_leaves(tree) / (tree.root().weight * case_scale());
+      if (trials > 1) vote(tree, model);
+      const auto [right, wrong] = masses();
+      if (trial > 0 && settings_.early_stopping && wrong >= kNoBetterThanChance * (right + wrong))
+        break;
+      model.trees.push_back(std::move(tree));
+      if (wrong == 0 || right <= wrong ||
+          (settings_.early_stopping && wrong * case_scale() < kNearlyPerfect))
+        break;
+      if (2 * trial >= trials && !drop_hopeless(trials - trial - 1)) break;
+      reweigh();
+    }
+    // Of two voters the more confident always wins, which is no better than the first alone.
+    if (model.trees.size() == 2 && trials > 2) model.trees.pop_back();
+    return model;
+  }
+
+ private:
+  std::uint32_t label(std::size_t position) const { return table_.labels()[root_.rows[position]]; }
+  double case_scale() const { return table_.used().case_scale; }
+
+  static double count_used_leaves(const Tree& tree) {
+    return std::ranges::count_if(
+        tree.nodes, [](const Node& node) { return node.is_leaf() && node.weight > 0; });
+  }
+
+  Tree grow(bool first) {
+    std::vector<double> weights(root_.size);
+    for (std::size_t i = 0; i < root_.size; ++i) weights[i] = base_[i] * boost_[i];
+    Sample sample = root_;
+    if (!first || !settings_.costs.empty()) sample.weights = weights.data();
+    const QuinlanSplitter splitter(table_,
+                                   {.style = QuinlanStyle::c50,
+                                    .min_cases = settings_.min_cases,
+                                    .group_levels = settings_.group_levels},
+                                   first ? 0 : 2 / leaves_per_case_);
+    const bool all_live = std::ranges::count(live_, false) == 0;
+    Tree tree = grow_tree(table_, all_live ? sample : subsample(table_, sample, live_, team_),
+                          splitter, team_);
+    tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
+                                     sample, splitter.objective(),
+                                     {settings_.confidence, /*raise=*/first}, team_);
+    tree = prune_globally(std::move(tree), case_scale());
+    if (!settings_.costs.empty()) label_by_cost(tree);
+    return tree;
+  }
+
+  /// Takes the costs back out of the counts, and lets them choose the labels instead.
+  void label_by_cost(Tree& tree) const {
+    const ClassObjective by_cost(table_, {.costs = settings_.costs});
+    for (Node& node : tree.nodes) {
+      for (std::size_t k = 0; k < classes_; ++k) node.counts[k] /= class_scale_[k];
+      if (node.weight > 0) by_cost.label(node);
+      for (std::uint32_t b = 0; b < node.n_children; ++b)
+        tree.nodes[node.first_child + b].label = node.label;
+    }
+  }
+
+  void vote(const Tree& tree, const ModelData& model) {
+    const Answers answers(tree, model, /*smoothed=*/false);
+    votes_.resize(root_.size * classes_);
+    team_.for_chunks(root_.size, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
+      Walker walker(model, 0);
+      for (std::size_t i = begin; i < end; ++i) {
+        const Answer answer = walker.answer(tree, answers, table_.row(root_.rows[i]));
+        votes_[i * classes_ + index(answer.label)] += answer.confidence;
+        wrong_[i] = index(answer.label) != label(i);
+      }
+    });
+  }
+
+  /// The weight of the live rows that the last tree got right, and wrong.
+  std::pair<double, double> masses() const {
+    double mass[2] = {};
+    for (std::size_t i = 0; i < root_.size; ++i)
+      mass[wrong_[i]] += live_[i] ? base_[i] * boost_[i] : 0;
+    return {mass[0], mass[1]};
+  }
+
+  /// Drops the rows whose class trails by more than the trees to come could make up. Returns
+  /// whether any row is left.
+  bool drop_hopeless(std::size_t trials_left) {
+    for (std::size_t i = 0; i < root_.size; ++i) {
+      const auto votes = std::span(votes_).subspan(i * classes_, classes_);
+      if (std::ranges::max(votes) - votes[label(i)] > static_cast<double>(trials_left))
+        live_[i] = false;
+    }
+    return std::ranges::count(live_, true) > 0;
+  }
+
+  /// Takes the wrong rows' share of the weight halfway to a half, by adding alike to each case.
+  void reweigh() {
+    const auto [right, wrong] = masses();
+    const double moved = std::max(right - wrong, 0.0) / 4;
+    double base[2] = {};
+    for (std::size_t i = 0; i < root_.size; ++i) base[wrong_[i]] += live_[i] ? base_[i] : 0;
+    const double rescale = (base[0] + base[1]) / (right + wrong);
+    for (std::size_t i = 0; i < root_.size; ++i) {
+      if (!live_[i]) continue;
+      const double boost =
+          wrong_[i] ? boost_[i] + moved / base[1] : boost_[i] * (right - moved) / right;
+      boost_[i] = std::max(boost * rescale, kLeastBoost);
+    }
+  }
+
+  const TrainingTable& table_;
+  const C50Settings& settings_;
+  Team& team_;
+  const Sample& root_;
+  std::size_t classes_;
+  std::vector<double> class_scale_;  // what missing a class costs, relative to the average
+  std::vector<double> base_;         // sample weight times that
+  std::vector<double> boost_;
+  std::vector<bool> live_;
+  std::vector<std::uint8_t> wrong_;
+  std::vector<double> votes_;
+  double leaves_per_case_ = 0;
+};
+
+}  // namespace
+
+Model train_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
+                const Observer& observer) {
+  require_at_least("trials", settings.trials, 1);
+  check_quinlan_limits(settings.confidence, settings.min_cases);
+  Team team(run, TrainingTable::useful_threads(data, 1));
+  const TrainingTable table(data, Task::classification, team);
+  check_costs(settings.costs, table.schema());
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out");
+  Progress progress(observer, settings.trials);
+  return Model(Booster(table, settings, team).train(progress));
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,47 @@
+// What ID3, C4.5 and C5.0 share: growing one tree by Quinlan's rules.
+#pragma once
+
+#include "grow/builder.hpp"
+#include "grow/objective.hpp"
+#include "split/gain_ratio.hpp"
+
+namespace hornbeam {
+
+class QuinlanSplitter final : public Splitter {
+ public:
+  /// A node with fewer than `fewest_cases` is a leaf, as is one with under twice min_cases.
+  QuinlanSplitter(const TrainingTable& table, const QuinlanRules& rules, double fewest_cases = 0)
+      : table_(table),
+        rules_(rules),
+        objective_(table, {.rules = {CriterionKind::entropy}}),
+        fewest_cases_(std::max(fewest_cases, 2 * rules.min_cases)) {}
+
+  const ClassObjective& objective() const { return objective_; }
+
+  void describe(const Sample& sample, Node& node) const override {
+    objective_.describe(sample, node);
+  }
+
+  bool may_split(const Sample& sample, const Node& node, std::size_t) const override {
+    return node.weight * table_.used().case_scale >= fewest_cases_ - kQuinlanTolerance &&
+           !objective_.is_settled(sample, node);
+  }
+
+  void choose(const Sample& sample, Node& node, Workspace& work) const override {
+    const ClassCriterion& entropy = objective_.prepare(sample, node, work);
+    if (const Candidate* best = best_quinlan_split(table_, sample, node, entropy, rules_, work))
+      best->apply_to(node);
+  }
+
+  MissingRule missing_rule() const override {
+    return rules_.missing_as_commonest ? MissingRule::fallback : MissingRule::fractional;
+  }
+
+ private:
+  const TrainingTable& table_;
+  QuinlanRules rules_;
+  ClassObjective objective_;
+  double fewest_cases_;
+};
+
+}  // namespace hornbeam

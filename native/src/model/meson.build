@@ -1,0 +1,6 @@
+core_sources += files(
+  'format.cpp',
+  'model.cpp',
+  'subtree.cpp',
+  'validate.cpp',
+)

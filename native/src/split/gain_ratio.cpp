@@ -1,0 +1,197 @@
+#include "split/gain_ratio.hpp"
+
+#include <algorithm>
+
+#include "split/multiway.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// A gain this far below the guard still passes it.
+constexpr double kGuardSlack = 1e-3;
+
+/// While predictors are searched, a candidate with no children is one that has no valid split.
+class QuinlanSearch {
+ public:
+  QuinlanSearch(const TrainingTable& table, const Sample& sample, const Node& node,
+                const ClassCriterion& criterion, const QuinlanRules& rules)
+      : table_(table),
+        sample_(sample),
+        criterion_(criterion),
+        rules_(rules),
+        weights_(criterion.tally().weights()),
+        scale_{.cases = node.weight * table.used().case_scale,
+               .cases_per_unit = weights_.unit() * table.used().case_scale,
+               .min_cases = rules.min_cases} {}
+
+  void search(const Predictor& predictor, Candidate& candidate, Scratch& scratch) const {
+    candidate.n_children = 0;
+    if (predictor.sorted)
+      return search_cuts(column_of(table_, sample_, predictor), candidate, scratch);
+    scratch.groups.assign(sample_, table_.codes(predictor), table_.level_count(predictor),
+                          {1, rules_.missing_as_commonest});
+    if (scratch.groups.size() < 2) return;
+    Multiway multiway(criterion_, scale_, scratch);
+    return rules_.group_levels ? multiway.group_levels(candidate)
+                               : multiway.keep_levels_apart(candidate);
+  }
+
+  /// The least gain that a split needs; infinite if no predictor counts towards it.
+  double guard(std::span<const Candidate> candidates) const {
+    const double all_cases = table_.used().total * table_.used().case_scale;
+    // Columns with very many levels have inflated gains, and would drag the average up.
+    const auto is_fine = [&](const Predictor& p) {
+      return !p.sorted && table_.level_count(p) >= 0.3 * all_cases - kQuinlanTolerance;
+    };
+    const bool all_fine = std::ranges::all_of(table_.predictors(), is_fine);
+    double sum = 0;
+    double counted = 0;
+    for (std::size_t p = 0; p < candidates.size(); ++p) {
+      if (candidates[p].n_children == 0 || (!all_fine && is_fine(table_.predictors()[p]))) continue;
+      sum += candidates[p].gain;
+      ++counted;
+    }
+    if (counted == 0) return kInfinity;
+    if (rules_.style != QuinlanStyle::c50) return sum / counted - kGuardSlack;
+    // With plenty of data a split need only pay for naming its column.
+    const double plenty =
+        std::clamp(all_cases / table_.schema().classes.size() / 500 - 1, 0.0, 1.0);
+    return (1 - plenty) * sum / counted + plenty * 0.9 * portable_log2(counted) / scale_.cases -
+           kGuardSlack * (1 - plenty);
+  }
+
+ private:
+  double cases_at(std::span<const Entry> order, std::size_t i) const {
+    return static_cast<double>(weights_[position_of(order[i])]) * scale_.cases_per_unit;
+  }
+
+  double cases_in(std::span<const Entry> entries) const {
+    std::int64_t units = 0;
+    for (const Entry entry : entries) units += weights_[position_of(entry)];
+    return static_cast<double>(units) * scale_.cases_per_unit;
+  }
+
+  /// Moves the absent entries in among those of the commonest value; the middle one on a tie.
+  SortedColumn fill_with_commonest(SortedColumn column, Scratch& scratch) const {
+    const SortedColumn present = present_part(column);
+    Leaders& leaders = scratch.leaders;
+    leaders.reset(0);
+    for (std::size_t begin = 0, end = 0; begin < present.order.size(); begin = end) {
+      end = present.end_of_run(begin);
+      const double cases = cases_in(present.order.subspan(begin, end - begin));
+      if (cases >= leaders.floor()) leaders.add(cases, begin);
+    }
+    const std::size_t begin = leaders.middle_winner();
+    const auto order = column.order;
+    Entry* filled = scratch.entries.reserve(order.size());
+    std::copy_n(order.begin(), begin, filled);
+    std::ranges::rotate_copy(order.subspan(begin), order.begin() + present.order.size(),
+                             filled + begin);
+    filled[begin + order.size() - present.order.size()] |= kTied;
+    column.absent_value = present.value(begin);
+    column.order = {filled, order.size()};
+    return column;
+  }
+
+  /// Each side needs a tenth of an average class, but between min_cases and 25.
+  CutRange admissible(std::span<const Entry> order, double known) const {
+    const double tenth = 0.1 * known / static_cast<double>(table_.schema().classes.size());
+    const double needed = std::max(rules_.min_cases, std::min(tenth, 25.0)) - kQuinlanTolerance;
+    CutRange range{0, order.size()};
+    for (double cases = 0; range.first < order.size() && (cases < needed || range.first == 0);)
+      cases += cases_at(order, range.first++);
+    for (double cases = 0; range.last > 0 && (cases < needed || range.last == order.size());)
+      cases += cases_at(order, --range.last);
+    return range;
+  }
+
+  void search_cuts(const SortedColumn& whole, Candidate& candidate, Scratch& scratch) const {
+    SortedColumn column = present_part(whole);
+    if (column.order.size() < 2 || column.same(0, column.order.size() - 1)) return;
+    if (rules_.missing_as_commonest && column.order.size() < whole.order.size())
+      column = fill_with_commonest(whole, scratch);
+    const double unknown = cases_in(whole.order.subspan(column.order.size()));
+    const CutRange range = admissible(column.order, scale_.cases - unknown);
+    const std::size_t cuts = count_cuts(column, range);
+    if (cuts == 0) return;
+
+    // Naming one of the cuts takes this many bits, which the split has to earn back.
+    double charge = portable_log2(static_cast<double>(cuts));
+    const double least = rules_.style == QuinlanStyle::c50 ? std::min(charge, 1.0) : charge;
+    const Cut cut = best_cut(criterion_, column, range,
+                             (least + kQuinlanTolerance) / scale_.cases_per_unit, scratch);
+    if (cut.left == 0) return;
+    const double low = column.value(cut.left - 1);
+    const double high = column.value(cut.left);
+    if (rules_.style == QuinlanStyle::c50) {
+      // A cut in a wide gap is cheaper to name.
+      const double widths =
+          (column.value(column.order.size() - 1) - column.value(0)) / (high - low);
+      if (widths < static_cast<double>(cuts)) charge = std::max(portable_log2(widths), least);
+    }
+    const double gain = (cut.gain * scale_.cases_per_unit - charge) / scale_.cases;
+    if (gain <= kQuinlanTolerance) return;
+
+    const Batch sums = criterion_.sums_before(blocks_of(column.order), cut.left, scratch);
+    double left = 0;
+    for (std::size_t c = 0; c < criterion_.tally().channels(); ++c)
+      left += sums.channel(c)[0] * scale_.cases_per_unit;
+    const double branches[] = {left, scale_.cases - unknown - left};
+    scale_.score(candidate, gain, branches);
+    place_threshold(candidate.split, low, high);
+    if (!std::isnan(column.absent_value))
+      candidate.fallback = branch_of_value(candidate.split, column.absent_value);
+  }
+
+  const TrainingTable& table_;
+  const Sample& sample_;
+  const ClassCriterion& criterion_;
+  const QuinlanRules& rules_;
+  const FixedWeights& weights_;
+  CaseScale scale_;
+};
+
+/// Lowers the threshold to the largest value, in the whole table, that is not above it.
+void lower_to_observed(const TrainingTable& table, Split& split) {
+  const SortedColumn column =
+      present_part(column_of(table, table.root(), table.predictor_of(split.feature)));
+  split.threshold = column.value(column.count_up_to(split.threshold) - 1) + 0.0;
+  split.clearance = 0;
+}
+
+}  // namespace
+
+const Candidate* best_quinlan_split(const TrainingTable& table, const Sample& sample,
+                                    const Node& node, const ClassCriterion& criterion,
+                                    const QuinlanRules& rules, Workspace& work) {
+  const QuinlanSearch search(table, sample, node, criterion, rules);
+  work.search_predictors(table, sample,
+                         [&](const Predictor& predictor, Candidate& candidate, Scratch& scratch) {
+                           search.search(predictor, candidate, scratch);
+                         });
+  const bool by_gain = rules.style == QuinlanStyle::id3;
+  const double guard = by_gain ? 0 : search.guard(work.candidates);
+  Candidate* best = nullptr;
+  double best_merit = 0;
+  for (Candidate& candidate : work.candidates) {
+    const double merit = by_gain ? candidate.gain : candidate.split.gain_ratio;
+    const double margin = by_gain ? std::max(best_merit * kTie, 1e-12) : kQuinlanTolerance;
+    if (candidate.n_children > 0 && candidate.gain >= guard && merit > best_merit + margin) {
+      best = &candidate;
+      best_merit = merit;
+    }
+  }
+  if (best == nullptr) return nullptr;
+  Split& split = best->split;
+  split.improvement = best->gain * node.weight;
+  if (split.kind == SplitKind::threshold && rules.observed_thresholds)
+    lower_to_observed(table, split);
+  if (split.kind == SplitKind::levels && !rules.group_levels) {
+    best->n_children = table.schema().features[split.feature].levels.size();
+    for (std::uint32_t code = 0; code < best->n_children; ++code)
+      split.levels.push_back({static_cast<LevelCode>(code), code});
+  }
+  return best;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,248 @@
+# The core's tree API, as far as the bindings use it.
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libcpp cimport bool as cbool
+from libcpp.optional cimport optional
+from libcpp.string cimport string
+from libcpp.vector cimport vector
+
+
+cdef extern from "hornbeam/dtype.hpp" namespace "hornbeam":
+    cdef enum class DType(uint8_t):
+        pass
+
+cdef extern from "bridge.hpp" namespace "hornbeam::python":
+    cdef cppclass Run:
+        pass
+    void raise_current_exception()
+
+cdef extern from "<span>" nogil:
+    cdef cppclass Doubles "std::span<const double>":
+        Doubles()
+        Doubles(const double*, size_t)
+        const double* data()
+        size_t size()
+    cdef cppclass Ids "std::span<const std::int64_t>":
+        Ids()
+        Ids(const int64_t*, size_t)
+    cdef cppclass Positions "std::span<const std::uint32_t>":
+        const uint32_t* data()
+        size_t size()
+    cdef cppclass byte "std::byte":
+        pass
+    cdef cppclass Bytes "std::span<const std::byte>":
+        Bytes(const byte*, size_t)
+    cdef cppclass span "std::span" [T]:
+        span(T*, size_t)
+
+cdef extern from "<filesystem>" nogil:
+    cdef cppclass Path "std::filesystem::path":
+        Path(string)
+
+cdef extern from "hornbeam/schema.hpp" namespace "hornbeam" nogil:
+    cdef cppclass Value:
+        pass
+    cdef enum class LevelCode(uint32_t):
+        pass
+    cdef enum class ClassIndex(uint32_t):
+        pass
+    cdef enum class FeatureKind(uint8_t):
+        numeric, categorical, ordered
+    cdef cppclass Feature:
+        string name
+        FeatureKind kind
+        vector[Value] levels
+    cdef cppclass Schema:
+        vector[Feature] features
+        cbool named
+        string target
+        vector[Value] classes
+        string label_type
+
+cdef extern from "values.hpp" namespace "hornbeam::python":
+    Value to_core(object) except +raise_current_exception
+    object to_python(const Value&)
+
+cdef extern from "hornbeam/table.hpp" namespace "hornbeam" nogil:
+    cdef enum class LevelsAs(uint8_t):
+        values, codes
+    cdef cppclass VectorView:
+        const void* data
+        size_t size
+        ptrdiff_t byte_stride
+        DType dtype
+        VectorView()
+        VectorView(const double*, size_t)
+    cdef cppclass MatrixView:
+        const void* data
+        size_t rows, columns
+        ptrdiff_t row_byte_stride, column_byte_stride
+        DType dtype
+    cdef cppclass Column:
+        string name
+        VectorView values, missing
+        FeatureKind kind
+        optional[vector[Value]] dictionary
+        cbool declared_levels
+    cdef cppclass Table:
+        size_t rows
+        vector[Column] columns
+        cbool named
+
+        @staticmethod
+        Table from_matrix(MatrixView, MatrixView) except +raise_current_exception
+
+cdef extern from "hornbeam/tree.hpp" namespace "hornbeam" nogil:
+    cdef enum class SplitKind(uint8_t):
+        pass
+    cdef cppclass LevelBranch:
+        LevelCode level
+        uint32_t branch
+    cdef cppclass Term:
+        uint32_t feature
+        double coefficient, share
+    cdef cppclass Split:
+        SplitKind kind
+        cbool inversed
+        uint32_t feature
+        double threshold, clearance, improvement, agreement, gain_ratio
+        vector[LevelBranch] levels
+        vector[Term] terms
+    cdef cppclass Node:
+        uint32_t first_child, n_children, fallback, n_samples
+        int32_t tn
+        ClassIndex label
+        double value, weight, share, risk
+        vector[double] counts
+        vector[Split] splits
+    cdef cppclass Tree:
+        vector[Node] nodes
+        size_t n_leaves() const
+        size_t depth() const
+
+cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
+    cdef cppclass Trees "std::span<const hornbeam::Tree>":
+        const Tree* data()
+        size_t size()
+    cdef enum class MissingRule(uint8_t):
+        fallback, fractional
+    cdef cppclass Subtree:
+        int32_t index
+        uint32_t n_leaves
+        double alpha, cp, train_error, cv_error, cv_std
+    cdef cppclass ModelData:
+        string learner
+        Schema schema
+        vector[Tree] trees
+        MissingRule missing
+        vector[double] class_factors, costs
+        vector[Subtree] pruning_path
+        int32_t pruned_tree_index
+    cdef cppclass Model:
+        Model(ModelData) except +raise_current_exception
+        const ModelData& data()
+        Trees trees()
+        Positions used_features()
+        vector[double] feature_importances() except +raise_current_exception
+        vector[byte] to_bytes() except +raise_current_exception
+        void save(Path) except +raise_current_exception
+        # A Model has no default constructor, so Cython can hold one only in an optional.
+        optional[Model] pruned(int32_t) except +raise_current_exception
+        optional[Model] pruned_to_leaves(size_t) except +raise_current_exception
+        optional[Model] pruned_to_cp(double) except +raise_current_exception
+
+        @staticmethod
+        optional[Model] load(Path) except +raise_current_exception
+
+        @staticmethod
+        optional[Model] from_bytes(Bytes) except +raise_current_exception
+
+cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
+    cdef cppclass Gaps:
+        uint32_t feature
+        size_t missing, unseen
+    cdef cppclass Move:
+        uint32_t tree, node, child
+        int32_t split
+        double weight
+    cdef cppclass Scorer:
+        Scorer(Model) except +raise_current_exception
+        void predict(Table, span[double], Run) except +raise_current_exception
+        void predict_labels(Table, Bytes, span[byte], Run) except +raise_current_exception
+        void predict_proba(Table, span[double], Run) except +raise_current_exception
+        void apply(Table, span[int64_t], Run) except +raise_current_exception
+        vector[Gaps] count_gaps(Table) except +raise_current_exception
+        vector[double] encode_row(Table, size_t) except +raise_current_exception
+        Doubles probabilities(size_t, size_t) except +raise_current_exception
+        double confidence(size_t, size_t) except +raise_current_exception
+    cdef cppclass RowScorer:
+        RowScorer(Scorer, LevelsAs) except +raise_current_exception
+        ClassIndex predict_class(VectorView) except +raise_current_exception
+        double predict_value(VectorView) except +raise_current_exception
+        vector[Move] trace(VectorView) except +raise_current_exception
+
+cdef extern from "hornbeam/learners.hpp" namespace "hornbeam" nogil:
+    cdef enum class CriterionKind(uint8_t):
+        pass
+    cdef enum class CartMissing(uint8_t):
+        pass
+    cdef enum class PruneRule(uint8_t):
+        pass
+    cdef enum class PruneOn(uint8_t):
+        pass
+    cdef enum class C45Missing(uint8_t):
+        pass
+    cdef enum class Thresholds(uint8_t):
+        pass
+    cdef cppclass Dataset:
+        Table features
+        Column target
+        Doubles weights
+        string label_type
+    cdef cppclass Observer:
+        pass
+    cdef cppclass Fold:
+        vector[size_t] train, test
+    cdef cppclass HoldOut:
+        const Dataset* validation
+        vector[Fold] folds
+        Ids fold_of_row, groups
+        int64_t n_folds
+        uint64_t random_state
+    cdef cppclass CartSettings:
+        CriterionKind criterion
+        optional[int64_t] max_depth, max_leaf_nodes
+        int64_t min_samples_split, min_samples_leaf, min_samples_level
+        int64_t max_categories, max_surrogates
+        double min_impurity_decrease, regression_accuracy
+        CartMissing missing
+        cbool linear_splits, balance_classes, truncate
+        vector[double] priors, class_weight, costs
+        PruneRule prune
+        PruneOn prune_on
+        HoldOut cv
+        optional[double] cp
+    cdef cppclass C45Settings:
+        double confidence, min_cases
+        cbool prune, subtree_raising
+        C45Missing missing
+        Thresholds thresholds
+    cdef cppclass C50Settings:
+        int64_t trials
+        double confidence, min_cases
+        cbool group_levels, early_stopping
+        vector[double] costs
+
+    vector[Value] classes_of(Dataset) except +raise_current_exception
+    optional[Model] train_cart(Dataset, CartSettings, Run, Observer) except +raise_current_exception
+    optional[Model] train_id3(Dataset, Run, Observer) except +raise_current_exception
+    optional[Model] train_c45(Dataset, C45Settings, Run, Observer) except +raise_current_exception
+    optional[Model] train_c50(Dataset, C50Settings, Run, Observer) except +raise_current_exception
+
+cdef extern from "training.hpp" namespace "hornbeam::python":
+    cdef cppclass Relay:
+        Observer observer
+        vector[string] warnings
+        void attach(Run&, object) except +raise_current_exception
+        Py_ssize_t trees_planned()

@@ -1,0 +1,43 @@
+// Relays a learner's warnings and progress to Python, which is called on the caller's thread only.
+#pragma once
+
+#include <Python.h>
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "hornbeam/learners.hpp"
+
+namespace hornbeam::python {
+
+struct Relay {
+  /// `callback` is None, or takes (finished, planned). It must outlive the call.
+  void attach(Execution& run, PyObject* callback) {
+    observer.warn = [this](const std::string& text) { warnings.push_back(text); };
+    if (callback == Py_None) return;
+    observer.progress = [this](std::size_t now, std::size_t total) {
+      planned = total;
+      finished = now;
+    };
+    run.interrupted = [this, callback, signalled = run.interrupted] {
+      if (signalled()) return true;
+      if (planned == 0) return false;
+      const PyGILState_STATE state = PyGILState_Ensure();
+      PyObject* result = PyObject_CallFunction(callback, "nn", finished.load(), planned.load());
+      const bool raised = result == nullptr;
+      Py_XDECREF(result);
+      PyGILState_Release(state);
+      return raised;
+    };
+  }
+
+  Py_ssize_t trees_planned() const { return planned; }
+
+  Observer observer;
+  std::vector<std::string> warnings;
+  std::atomic<Py_ssize_t> finished = 0;
+  std::atomic<Py_ssize_t> planned = 0;
+};
+
+}  // namespace hornbeam::python

@@ -1,0 +1,42 @@
+// Levels and labels between Python and the core, whose variant Cython cannot declare.
+#pragma once
+
+#include <Python.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "hornbeam/schema.hpp"
+
+namespace hornbeam::python {
+
+/// Takes a bool, an int, a float or a str.
+inline Value to_core(PyObject* object) {
+  Value value;
+  if (PyBool_Check(object)) {
+    value = object == Py_True;
+  } else if (PyUnicode_Check(object)) {
+    Py_ssize_t size = 0;
+    if (const char* text = PyUnicode_AsUTF8AndSize(object, &size)) value = std::string(text, size);
+  } else if (PyLong_Check(object)) {
+    int overflow = 0;
+    value = static_cast<std::int64_t>(PyLong_AsLongLongAndOverflow(object, &overflow));
+    if (overflow != 0) value = static_cast<std::uint64_t>(PyLong_AsUnsignedLongLong(object));
+  } else {
+    value = PyFloat_AsDouble(object);
+  }
+  if (PyErr_Occurred()) throw std::invalid_argument("the Python error says why");
+  return value;
+}
+
+inline PyObject* to_python(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return PyBool_FromLong(*flag);
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return PyLong_FromLongLong(*whole);
+  if (const auto* large = std::get_if<std::uint64_t>(&value))
+    return PyLong_FromUnsignedLongLong(*large);
+  if (const auto* real = std::get_if<double>(&value)) return PyFloat_FromDouble(*real);
+  const auto& text = std::get<std::string>(value);
+  return PyUnicode_FromStringAndSize(text.data(), static_cast<Py_ssize_t>(text.size()));
+}
+
+}  // namespace hornbeam::python

@@ -1,0 +1,149 @@
+"""One column of a table, from a NumPy array of any dtype."""
+
+import datetime as dt
+import numbers
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hornbeam._core import native
+from hornbeam._types import Array, FeatureKind, Level
+
+_MICROSECOND = np.timedelta64(1, "us")
+_WHOLE_DAY_UNITS = ("Y", "M", "W", "D")
+_FINE_UNITS = ("ns", "ps", "fs", "as")
+
+
+class Column(NamedTuple):
+    name: str
+    values: Array
+    kind: FeatureKind = "numeric"
+    missing: Array | None = None
+    dictionary: list[Level] | None = None
+    """If present, `values` are positions in it, and -1 is missing."""
+    declared: bool = False
+    """Whether the dictionary is the user's own list of levels, to be kept whole and in order."""
+    times: Array | None = None
+    """The times as given, which `values` holds in microseconds."""
+
+
+def readable(array: Array) -> Array:
+    """The numbers in a form that the core reads: the array itself, as a rule."""
+    dtype = array.dtype
+    if dtype.kind == "f" and dtype.itemsize not in (4, 8):
+        return array.astype(np.float32 if dtype.itemsize < 4 else np.float64)
+    return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+
+
+def from_array(name: str, array: Array) -> Column:
+    if isinstance(array, np.ma.MaskedArray):
+        return _from_masked(name, array)
+    kind = array.dtype.kind
+    if kind in "biuf":
+        return Column(name, readable(array), "categorical" if kind == "b" else "numeric")
+    if kind in "mM":
+        return from_times(name, array)
+    if kind in "OSUT":
+        return from_objects(name, array.tolist())
+    if kind == "c":
+        raise ValueError(f"Complex data not supported, but column {name!r} is {array.dtype}")
+    raise TypeError(f"column {name!r} has dtype {array.dtype}, which a tree cannot split")
+
+
+def _from_masked(name: str, array: np.ma.MaskedArray[Any, Any]) -> Column:
+    if array.dtype.kind in "OSUT":
+        return from_objects(name, array.tolist())
+    column = from_array(name, array.data)
+    mask = np.ma.getmaskarray(array)
+    return column._replace(missing=mask if column.missing is None else mask | column.missing)
+
+
+def from_times(name: str, times: Array, zoned: bool = False) -> Column:
+    """Zoned times are given in UTC."""
+    unit = np.datetime_data(times.dtype)[0]
+    kind: FeatureKind = "instant" if zoned else "date" if unit in _WHOLE_DAY_UNITS else "datetime"
+    if times.dtype.kind == "m":
+        kind = "duration"
+    whole = times.astype(f"{times.dtype.kind}8[us]", copy=False)
+    values = whole.view(np.int64)
+    if unit in _FINE_UNITS:
+        values = values + (times - whole) / _MICROSECOND
+    return Column(name, values, kind, missing=np.isnat(times), times=times)
+
+
+def is_null(item: object) -> bool:
+    """Whether this is None, NaN, NaT or pandas' NA, which refuses to be compared."""
+    return item is None or type(item).__name__ == "NAType" or bool(item != item)
+
+
+def as_level(item: object) -> Level:
+    """A category as the core stores it. Intervals and the like go by how they print."""
+    plain = item.item() if isinstance(item, np.number | np.bool_ | np.str_) else item
+    if isinstance(plain, bool | int | float | str):
+        return plain
+    return plain.decode() if isinstance(plain, bytes) else str(plain)
+
+
+def from_objects(name: str, items: list[Any]) -> Column:
+    """The objects decide the column's kind, so all must be text, all numbers or all times."""
+    try:
+        codes, distinct = native.factorize(items)
+    except TypeError as error:
+        raise _unusable(name, str(error)) from None
+    return from_distinct(name, codes, distinct)
+
+
+def from_distinct(name: str, codes: Array, distinct: Sequence[Any]) -> Column:
+    """The same, for objects that are given as positions among the distinct ones."""
+    types = set(map(type, distinct))
+    if types <= {str}:
+        return Column(name, codes, "categorical", dictionary=list(distinct))
+    present = np.array([not is_null(item) for item in distinct])
+    if not present.all():
+        renumbered = np.append(np.where(present, present.cumsum() - 1, -1), -1)
+        kept = [item for item, keep in zip(distinct, present, strict=True) if keep]
+        return from_distinct(name, renumbered[codes], kept)
+
+    def all_are(*wanted: type) -> bool:
+        return all(issubclass(found, wanted) for found in types)
+
+    if all_are(str, bytes) or all_are(bool, np.bool_):
+        return Column(name, codes, "categorical", dictionary=[as_level(item) for item in distinct])
+    if all_are(dt.date, np.datetime64) or all_are(dt.timedelta, np.timedelta64):
+        times, zoned = _as_times(name, distinct)
+        return from_times(name, np.append(times, np.array("NaT", times.dtype))[codes], zoned)
+    if all_are(numbers.Real, Decimal, np.bool_):
+        return Column(name, _as_numbers(distinct)[codes], missing=codes < 0)
+    examples = {type(item): item for item in reversed(distinct)}
+    raise _unusable(name, " and ".join(repr(item) for item in list(examples.values())[:3]))
+
+
+def _unusable(name: str, found: str) -> TypeError:
+    return TypeError(
+        f"column {name!r} holds {found}; each value of the argument must be a string, a number or "
+        "a time, with only one of these kinds in a column"
+    )
+
+
+def _as_numbers(items: Sequence[Any]) -> Array:
+    values = np.array(items)
+    return readable(values if values.dtype.kind in "iuf" else values.astype(np.float64))
+
+
+def _as_times(name: str, items: Sequence[Any]) -> tuple[Array, bool]:
+    zoned = {getattr(item, "tzinfo", None) is not None for item in items}
+    if len(zoned) > 1:
+        raise TypeError(f"column {name!r} mixes times with and without a time zone")
+
+    def convert(item: Any) -> Any:
+        if hasattr(item, "to_numpy"):  # pandas' own types, which keep nanoseconds
+            return item.to_numpy()
+        if isinstance(item, dt.timedelta | np.timedelta64):
+            return np.timedelta64(item)
+        return np.datetime64(
+            item.astimezone(dt.UTC).replace(tzinfo=None) if True in zoned else item
+        )
+
+    return np.array([convert(item) for item in items]), True in zoned

@@ -1,0 +1,62 @@
+"""Class labels on their way into the core and back, in the type they were given in."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hornbeam._input.columns import Column, is_null
+from hornbeam._input.tables import open_column
+from hornbeam._types import Array, Level
+
+# A model file may hold any text here, so nothing else is handed to NumPy.
+_LABEL_TYPE = re.compile(
+    r"(object:)?(bool|u?int\d+|float\d+|str|bytes|(datetime|timedelta)64\[\w+\])"
+)
+
+
+def read_target(y: Any) -> tuple[Column, str]:
+    """The target column, and the label type to store with the model."""
+    name = getattr(y, "name", None)
+    if isinstance(y, list | tuple) and len({type(item) for item in y}) == 1:
+        y = np.asarray(y)
+    column = open_column("y", y)._replace(name=name if isinstance(name, str) else "")
+    given = y.dtype if isinstance(getattr(y, "dtype", None), np.dtype) else None
+    boxed = "object:" if given is not None and given.kind == "O" else ""
+    if column.times is not None:
+        if column.kind == "instant":
+            raise TypeError("labels cannot be times with a time zone; drop the zone, or use text")
+        as_numbers = column._replace(values=column.times.view(np.int64), kind="numeric")
+        return as_numbers, boxed + column.times.dtype.name
+    if column.dictionary is None:
+        return column, boxed + (
+            given if given is not None and not boxed else column.values.dtype
+        ).name
+    if given is not None and given.kind in "SU":
+        return column, "bytes" if given.kind == "S" else "str"
+    if boxed and isinstance(next((item for item in y if not is_null(item)), None), bytes):
+        return column, "object:bytes"
+    return column, ""
+
+
+def restore_labels(values: Sequence[Level], label_type: str) -> Array:
+    """The array that `predict` takes its answers from."""
+    if _LABEL_TYPE.fullmatch(label_type):
+        dtype = label_type.removeprefix("object:")
+        with (
+            contextlib.suppress(TypeError, ValueError, OverflowError, FloatingPointError),
+            np.errstate(all="raise"),
+        ):
+            labels = np.array(
+                [str(v).encode() for v in values] if dtype == "bytes" else values, dtype
+            )
+            return labels if dtype == label_type else labels.astype(object)
+    plain = len({type(value) for value in values}) == 1 and not isinstance(values[0], str)
+    return np.array(values, None if plain else object)
+
+
+def as_scalars(labels: Array) -> list[Any]:
+    """Python's own types, except for times, which they cannot always hold."""
+    return list(labels) if labels.dtype.kind in "mM" else list(labels.tolist())

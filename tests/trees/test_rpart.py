@@ -1,0 +1,193 @@
+"""CART against rpart's stored answers.
+
+What depends on a tie, or on one of the faults listed in docs/methods.md, is left out.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+import hornbeam as hb
+from support import tables
+
+pytestmark = pytest.mark.filterwarnings("ignore::hornbeam.HornbeamWarning")
+
+
+@dataclass
+class Comparison:
+    X: object
+    y: object
+    run: dict
+    model: hb.Model
+    theirs: dict
+    ours: dict = field(default_factory=dict)
+    """Our node for each of rpart's ids, as far down as the two trees must agree."""
+    swapped: dict = field(default_factory=dict)
+    whole: bool = True
+    """Whether the two trees are the same all the way down."""
+
+
+def fit(name, run_name):
+    X, y = tables.load(name)
+    run = tables.read_json(f"rpart/{name}")["runs"][run_name]
+    kept = np.setdiff1d(np.arange(len(y)), run["dropped_rows"])
+    control, parms = run["control"], run.get("parms")
+    settings = {
+        "min_samples_split": control["minsplit"],
+        "min_samples_leaf": control["minbucket"],
+        "cv": kept % 10,
+        "truncate": False,
+    }
+    if parms:
+        criterion = "gini" if parms["split"] == "gini" else "entropy"
+        tree = hb.CARTClassifier(
+            criterion=criterion, priors=parms["prior"], costs=parms["loss"], **settings
+        )
+    else:
+        tree = hb.CARTRegressor(**settings)
+    model = tree.fit(X.iloc[kept], y[kept]).model_
+    return Comparison(X, y, run, model, {node["id"]: node for node in run["nodes"]})
+
+
+def left_branch(ours, theirs, schema):
+    """Which of our branches is rpart's left, or None if the two splits differ."""
+    if ours.feature != theirs["var"]:
+        return None
+    if ours.threshold is not None:
+        same = ours.threshold == pytest.approx(theirs["threshold"], rel=1e-12)
+        return int((theirs["left_if"] == ">=") != ours.inversed) if same else None
+    sides = [set(levels) for levels in ours.levels]
+    if "threshold" in theirs:
+        levels = schema[ours.feature].levels
+        below = {level for rank, level in enumerate(levels, 1) if rank <= theirs["threshold"]}
+        left = below if theirs["left_if"] == "<" else set(levels) - below
+        return sides.index(left) if left in sides else None
+    wanted = [set(theirs["left"]), set(theirs["right"])]
+    return 0 if sides == wanted else 1 if sides == wanted[::-1] else None
+
+
+def keeps_rows(c, key):
+    """rpart leaves a row that it cannot route in an evenly split node."""
+    return c.theirs[key]["n"] != c.theirs[2 * key]["n"] + c.theirs[2 * key + 1]["n"]
+
+
+@pytest.fixture(scope="module", params=tables.runs_of("rpart"), ids="-".join)
+def c(request):
+    c = fit(*request.param)
+    pending = [(1, c.model.pruned(index=0).root)]
+    while pending:
+        key, node = pending.pop()
+        c.ours[key] = node
+        theirs = c.theirs[key]
+        if "split" not in theirs or node.is_leaf:
+            continue
+        left = left_branch(node.split, theirs["split"], c.model.schema)
+        if left is not None:
+            c.swapped[key] = left
+        if left is None or keeps_rows(c, key):
+            c.whole = False
+        else:
+            pending += [(2 * key, node.children[left]), (2 * key + 1, node.children[1 - left])]
+    return c
+
+
+def test_nodes(c):
+    for key, node in c.ours.items():
+        theirs = c.theirs[key]
+        assert node.n_samples == theirs["n"]
+        assert node.risk == pytest.approx(theirs["risk"], rel=1e-9, abs=1e-9)
+        if "counts" in theirs:
+            assert node.counts.tolist() == theirs["counts"]
+        if not theirs.get("value_tie"):
+            assert node.value == pytest.approx(theirs["value"])
+        assert node.is_leaf == ("split" not in theirs)
+        assert node.is_leaf or key in c.swapped or key in c.run["tied_nodes"], (
+            key,
+            node.split,
+            theirs,
+        )
+
+
+def test_improvements(c):
+    parms = c.run.get("parms")
+    for key, node in c.ours.items():
+        if not node.is_leaf:
+            unit = node.risk if not parms else 1 if parms["split"] == "gini" else 1 / math.log(2)
+            assert node.split.improvement == pytest.approx(c.theirs[key]["split"]["improve"] * unit)
+
+
+def near_copies(node, theirs):
+    """Our categorical surrogates that rpart discards, for disagreeing on fewer than two rows."""
+    routed = theirs["split"]["count"]
+    stored = {surrogate["var"] for surrogate in theirs["surrogates"]}
+    return [
+        s
+        for s in node.surrogates
+        if s.levels and s.feature not in stored and s.agreement * routed > routed - 1.5
+    ]
+
+
+def test_surrogates(c):
+    for key, left in c.swapped.items():
+        node, theirs = c.ours[key], c.theirs[key]
+        copies = near_copies(node, theirs)
+        ours = [s for s in node.surrogates if s not in copies]
+        wanted = theirs["surrogates"][: 5 - len(copies)]
+        assert [s.agreement for s in ours] == pytest.approx([s["agree"] for s in wanted]), key
+        for surrogate, stored in zip(ours, wanted, strict=True):
+            assert left_branch(surrogate, stored, c.model.schema) == left, (key, surrogate, stored)
+            assert surrogate.improvement == pytest.approx(node.split.improvement * stored["adj"])
+
+
+def test_pruning_table(c):
+    table = c.run["cptable" if c.run["cptable_is_weakest_link"] else "weakest_link"]
+    path = c.model.pruning_path[::-1]
+    rows = len(path) if c.whole else 2
+    assert (path.n_leaves - 1).tolist()[:rows] == table["nsplit"][:rows]
+    assert path.cp[: rows - 1] == pytest.approx(table["CP"][: rows - 1], abs=1e-12)
+    assert path.train_error[:rows] / path.train_error[0] == pytest.approx(table["rel_error"][:rows])
+    assert not c.whole or len(path) == len(table["CP"])
+
+
+def test_cross_validation(c):
+    run = c.run
+    if not (c.whole and run["cptable_is_weakest_link"]) or (run.get("parms") or {}).get("loss"):
+        pytest.skip("rpart's table is not a target")
+    path = c.model.pruning_path[::-1]
+    errors, spreads = path.cv_error / path.train_error[0], path.cv_std / path.train_error[0]
+    if run["same_with_columns_reversed"]["xerror"]:
+        assert errors == pytest.approx(run["cptable"]["xerror"], abs=1e-9)
+        assert spreads == pytest.approx(run["cptable"]["xstd"], abs=1e-9)
+        assert c.model.n_leaves == run["one_se"]["nsplit"] + 1
+    else:
+        assert np.all(abs(errors - run["cptable"]["xerror"]) <= run["cptable"]["xstd"])
+
+
+def test_importance(c):
+    if (
+        not c.whole
+        or any(near_copies(c.ours[key], c.theirs[key]) for key in c.swapped)
+        or not c.swapped
+    ):
+        pytest.skip("the trees differ at a tie, or in a surrogate that rpart discards")
+    wanted = np.array([c.run["importance"].get(name, 0) for name in c.model.features])
+    assert c.model.pruned(index=0).feature_importances == pytest.approx(wanted / wanted.sum())
+
+
+@pytest.mark.parametrize("rows", ["train", "blanked"])
+def test_rows_reach_the_same_leaves(c, rows):
+    doubtful = (
+        {key for key in c.swapped if near_copies(c.ours[key], c.theirs[key])}
+        if rows == "blanked"
+        else set()
+    )
+    leaves = c.model.pruned(index=0).apply(tables.blank(c.X) if rows == "blanked" else c.X)
+    compared = 0
+    for leaf, key in zip(leaves, c.run[rows]["node"], strict=True):
+        above = {key >> up for up in range(1, 31)}
+        if key in c.ours and c.ours[key].is_leaf and not above & doubtful:
+            assert leaf == c.ours[key].id
+            compared += 1
+    assert compared > 0 or not c.whole or 1 in doubtful
