@@ -64,6 +64,12 @@ def read(true: Array, pred: Array) -> None:
     pred.view(np.uint8).max()
 
 
+def race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, float]:
+    """The best time of each. They take turns, so that a slow spell of the machine hits both."""
+    rounds = [(best_time(ours, 0.04), best_time(theirs, 0.04)) for _ in range(4)]
+    return min(first for first, _ in rounds), min(second for _, second in rounds)
+
+
 def compare(
     report: Report,
     work: str,
@@ -73,18 +79,18 @@ def compare(
     targets: dict[str, float],
 ) -> None:
     true, pred = (side.ravel() for side in pair)
-    expected = hornbeam(true, pred, n)
-    ours = best_time(partial(hornbeam, true, pred, n), 0.5)
+    count = partial(hornbeam, true, pred, n)
     for name, peer in peers.items():
         if name == "cv2.calcHist" and true.itemsize > 2:
             continue  # it takes no wider integers
         # calcHist returns float32, which rounds large counts.
-        np.testing.assert_allclose(peer(true, pred, n), expected, rtol=1e-7, err_msg=name)
-        theirs = best_time(partial(peer, true, pred, n), 0.5)
+        np.testing.assert_allclose(peer(true, pred, n), count(), rtol=1e-7, err_msg=name)
+        ours, theirs = race(count, partial(peer, true, pred, n))
         report.compare(work, ours, name, theirs, targets.get(name, 1))
-    sample = best_time(partial(scikit_learn, true[:SKLEARN_SAMPLE], pred[:SKLEARN_SAMPLE], n), 0.5)
+    ours, reading = race(count, partial(read, true, pred))
+    sample = best_time(partial(scikit_learn, true[:SKLEARN_SAMPLE], pred[:SKLEARN_SAMPLE], n), 0.3)
     report.compare(work, ours, "scikit-learn (scaled)", sample * true.size / SKLEARN_SAMPLE, 1)
-    report.compare(work, ours, READ, best_time(partial(read, true, pred), 0.3), targets.get(READ))
+    report.compare(work, ours, READ, reading, targets.get(READ))
 
 
 def run(report: Report) -> None:
@@ -107,6 +113,6 @@ def run(report: Report) -> None:
 
     for n in (19, 1000):
         true, pred = labels(256, n)
-        ours = best_time(partial(hb.ConfusionMatrix(n).update, true, pred))
-        theirs = best_time(partial(scikit_learn, true, pred, n), 0.5)
+        update = hb.ConfusionMatrix(n).update
+        ours, theirs = race(partial(update, true, pred), partial(scikit_learn, true, pred, n))
         report.compare(f"update of 256 labels, {n} classes", ours, "scikit-learn", theirs, 10)

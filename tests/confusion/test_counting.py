@@ -50,6 +50,12 @@ def test_every_table_size(cpu_path, n, size):
     assert (cm.ignored, cm.total) == ((true == n).sum(), true.size)
 
 
+@pytest.mark.parametrize("dtype", DTYPES[2:5] + DTYPES[6:])
+def test_a_private_table_of_more_than_16_bits_of_cells(cpu_path, dtype):
+    true, pred = np.random.default_rng(0).integers(0, 300, (2, 400_000)).astype(dtype)
+    assert_array_equal(hb.fast_hist(true, pred, 300), naive(true, pred, 300))
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8"])
 def test_one_odd_element_at_each_edge_of_a_block(cpu_path, dtype):
     edges = [edge + step for edge in (1, 32, 64, 512, 4032, 4096, 16384) for step in (-1, 0, 1)]

@@ -50,6 +50,7 @@ struct Codebooks {
   Codebook prediction;
 
   bool is_bad(LabelCode true_code, LabelCode predicted_code) const {
+    // NOLINTNEXTLINE(bugprone-signed-bitwise): without branches, loops over this vectorise
     return (true_code == bad) | ((true_code != aside) & (predicted_code == bad));
   }
 };

@@ -22,7 +22,7 @@ struct ShortCheck {
   std::uint16_t shorten(T value) {
     if constexpr (std::is_floating_point_v<T>) {
       const auto whole = static_cast<std::int32_t>(std::abs(value) < 0x8000 ? value : 0);
-      bits |= static_cast<T>(whole) != value ? 0x10000 : 0;
+      bits |= static_cast<T>(whole) != value ? 0x10000U : 0U;
       return whole;
     } else {
       if constexpr (sizeof(T) > 2 && std::is_signed_v<T>) {

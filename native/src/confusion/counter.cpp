@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <memory>
 #include <numeric>
-#include <optional>
 #include <stdexcept>
 
 #include "confusion/codebook.hpp"
@@ -23,13 +23,13 @@ namespace hornbeam {
 namespace {
 
 /// Elements between two looks at the interrupt flag.
-constexpr std::size_t kChunk = std::size_t{1} << 18;
+constexpr std::size_t kChunk = std::size_t{1} << 18U;
 /// Starting a thread takes about as long as reading this much.
-constexpr std::size_t kBytesPerThread = std::size_t{1} << 21;
+constexpr std::size_t kBytesPerThread = std::size_t{1} << 21U;
 /// A private table pays once the input has this many elements for each of its cells.
 constexpr std::size_t kElementsPerCell = 4;
 /// Adding straight to the totals cannot be interrupted, so it has to be brief.
-constexpr std::size_t kLongestDirect = std::size_t{1} << 25;
+constexpr std::size_t kLongestDirect = std::size_t{1} << 25U;
 
 template <class Count, class Amount>
 Count checked_sum(Count total, Amount amount) {
@@ -155,7 +155,7 @@ class Update {
                        std::span<Count> totals) const {
     const std::size_t pair_width = element_width(truth.dtype) + element_width(prediction.dtype);
     Team team(execution_, size_ / std::max(kBytesPerThread / pair_width, table_pays_from_));
-    std::vector<std::optional<PairTally>> tallies(team.size());
+    std::vector<std::unique_ptr<PairTally>> tallies(team.size());
     std::atomic<std::size_t> next = 0;
     team.for_each(tallies.size(), [&](std::size_t worker) {
       PairTally tally(n_ + 2, execution_.cpu);
@@ -167,7 +167,7 @@ class Update {
             [&](const CodedBlock& block, std::size_t) { tally.add(block); },
             [&](const RawBlock& raw) { return tally.add_fused(raw, codebooks_); });
       }
-      tallies[worker] = std::move(tally);
+      tallies[worker] = std::make_unique<PairTally>(std::move(tally));
     });
 
     for (const auto& tally : tallies) {

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kGroup = 64;
 /// Keeps a mask from being zero, a case that compilers would give a branch of its own.
-constexpr std::uint64_t kTopBit = std::uint64_t{1} << 63;
+constexpr std::uint64_t kTopBit = std::uint64_t{1} << 63U;
 
 // Each `ends` looks at 65 elements, and sets bit i where element i differs from element i + 1.
 
@@ -26,7 +26,7 @@ bool ends_run(const std::byte* data, std::size_t i) {
   const Bits change =
       load<Bits>(data + i * sizeof(Bits)) ^ load<Bits>(data + (i + 1) * sizeof(Bits));
   // Baseline vector units cannot compare 64 bits.
-  if constexpr (sizeof(Bits) == 8) return static_cast<std::uint32_t>(change | change >> 32) != 0;
+  if constexpr (sizeof(Bits) == 8) return static_cast<std::uint32_t>(change | change >> 32U) != 0;
   return change != 0;
 }
 
@@ -42,7 +42,7 @@ struct Portable {
         std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
     std::uint64_t mask = 0;
     for (std::size_t i = 0; i < kGroup; i += 8) {
-      mask |= (load<std::uint64_t>(&flags[i]) * kGather >> 56) << i;
+      mask |= (load<std::uint64_t>(&flags[i]) * kGather >> 56U) << i;
     }
     return mask;
   }
@@ -141,7 +141,7 @@ std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::
   }
   // The last group has no 65th element, so it is compared from further back.
   const std::size_t overlap = first + kGroup + 1 - count;
-  note(first, ends_from(first - overlap) >> (overlap - 1) >> 1);
+  note(first, ends_from(first - overlap) >> (overlap - 1) >> 1U);
   if (runs > most) return 0;
 
   std::uint16_t* next = starts;

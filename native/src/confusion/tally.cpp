@@ -14,7 +14,7 @@
 namespace hornbeam {
 namespace {
 
-constexpr std::size_t kShortIndices = std::size_t{1} << 16;
+constexpr std::size_t kShortIndices = std::size_t{1} << 16U;
 constexpr std::size_t kGroup = 32;
 
 std::size_t lanes_for(std::size_t cells) {
@@ -62,15 +62,15 @@ struct Saturated {
 };
 #endif
 
-template <class Loader>
-std::size_t count_groups(FusedLoop loop, RawBlock block) {
+template <class Loader, class Index>
+std::size_t count_groups_indexed_by(FusedLoop loop, RawBlock block) {
   constexpr std::size_t kGroupBytes = kGroup * sizeof(typename Loader::Source);
-  std::array<std::uint16_t, kGroup> lane;
-  for (std::size_t i = 0; i < kGroup; ++i) lane[i] = i & (loop.lanes - 1);
-  alignas(64) std::array<std::array<std::uint16_t, kGroup>, 2> cells;
+  std::array<Index, kGroup> lane;
+  for (std::size_t i = 0; i < kGroup; ++i) lane[i] = i & (loop.lanes - 1U);
+  alignas(64) std::array<std::array<Index, kGroup>, 2> cells;
   const auto count = [&](std::size_t group) {
 #pragma GCC unroll 32
-    for (const std::uint16_t cell : cells[group % 2]) ++loop.counts[cell];
+    for (const Index cell : cells[group % 2]) ++loop.counts[cell];
   };
 
   // Each group is counted one turn late, when its cells have long been stored.
@@ -93,6 +93,13 @@ std::size_t count_groups(FusedLoop loop, RawBlock block) {
   }
   if (group > 0) count(group - 1);
   return group * kGroup;
+}
+
+template <class Loader>
+std::size_t count_groups(FusedLoop loop, RawBlock block) {
+  const bool small = std::size_t{loop.row} * loop.row / loop.lanes <= kShortIndices;
+  return small ? count_groups_indexed_by<Loader, std::uint16_t>(loop, block)
+               : count_groups_indexed_by<Loader, std::uint32_t>(loop, block);
 }
 
 }  // namespace
@@ -129,7 +136,7 @@ void PairTally::add(const CodedBlock& block) {
 }
 
 std::size_t PairTally::add_fused(const RawBlock& block, const Codebooks& codebooks) {
-  if (block.truth.dtype != block.prediction.dtype || counts_.size() > kShortIndices) return 0;
+  if (block.truth.dtype != block.prediction.dtype) return 0;
   std::size_t counted = 0;
   visit_dtype(block.truth.dtype, [&]<class T>(T) {
     const auto truth = codebooks.truth.comparison(std::is_signed_v<T>);
