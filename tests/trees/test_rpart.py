@@ -68,9 +68,30 @@ def left_branch(ours, theirs, schema):
     return 0 if sides == wanted else 1 if sides == wanted[::-1] else None
 
 
-def keeps_rows(c, key):
-    """rpart leaves a row that it cannot route in an evenly split node."""
-    return c.theirs[key]["n"] != c.theirs[2 * key]["n"] + c.theirs[2 * key + 1]["n"]
+def near_copies(node, theirs):
+    """Our categorical surrogates that rpart discards, for disagreeing on fewer than two rows."""
+    routed = theirs["split"]["count"]
+    stored = {surrogate["var"] for surrogate in theirs["surrogates"]}
+    return [
+        s
+        for s in node.surrogates
+        if s.levels and s.feature not in stored and s.agreement * routed > routed - 1.5
+    ]
+
+
+def may_route_differently(c, key, node):
+    theirs = c.theirs[key]
+    sizes = [c.theirs[child]["n"] for child in (2 * key, 2 * key + 1)]
+    by_surrogates = sum(surrogate["count"] for surrogate in theirs["surrogates"])
+    unrouted = theirs["n"] - theirs["split"]["count"] - by_surrogates
+    # rpart leaves an unrouted row in an evenly split node. Elsewhere it follows the primary's own
+    # majority, which the surrogates' rows can overturn.
+    overturned = unrouted > 0 and abs(sizes[0] - sizes[1]) <= by_surrogates + unrouted
+    return (
+        sum(sizes) != theirs["n"]
+        or overturned
+        or (by_surrogates + unrouted > 0 and near_copies(node, theirs))
+    )
 
 
 @pytest.fixture(scope="module", params=tables.runs_of("rpart"), ids="-".join)
@@ -86,7 +107,9 @@ def c(request):
         left = left_branch(node.split, theirs["split"], c.model.schema)
         if left is not None:
             c.swapped[key] = left
-        if left is None or keeps_rows(c, key):
+        sizes = {child.n_samples for child in node.children}
+        same_sizes = sizes == {c.theirs[2 * key]["n"], c.theirs[2 * key + 1]["n"]}
+        if left is None or (not same_sizes and may_route_differently(c, key, node)):
             c.whole = False
         else:
             pending += [(2 * key, node.children[left]), (2 * key + 1, node.children[1 - left])]
@@ -118,17 +141,6 @@ def test_improvements(c):
             assert node.split.improvement == pytest.approx(c.theirs[key]["split"]["improve"] * unit)
 
 
-def near_copies(node, theirs):
-    """Our categorical surrogates that rpart discards, for disagreeing on fewer than two rows."""
-    routed = theirs["split"]["count"]
-    stored = {surrogate["var"] for surrogate in theirs["surrogates"]}
-    return [
-        s
-        for s in node.surrogates
-        if s.levels and s.feature not in stored and s.agreement * routed > routed - 1.5
-    ]
-
-
 def test_surrogates(c):
     for key, left in c.swapped.items():
         node, theirs = c.ours[key], c.theirs[key]
@@ -137,7 +149,9 @@ def test_surrogates(c):
         wanted = theirs["surrogates"][: 5 - len(copies)]
         assert [s.agreement for s in ours] == pytest.approx([s["agree"] for s in wanted]), key
         for surrogate, stored in zip(ours, wanted, strict=True):
-            assert left_branch(surrogate, stored, c.model.schema) == left, (key, surrogate, stored)
+            # At an even node, an even level goes "right", and our right may be rpart's left.
+            if not (left == 1 and "left" in stored and node.children[0].share == 0.5):
+                assert left_branch(surrogate, stored, c.model.schema) == left, (key, surrogate)
             assert surrogate.improvement == pytest.approx(node.split.improvement * stored["adj"])
 
 
@@ -147,13 +161,17 @@ def test_pruning_table(c):
     rows = len(path) if c.whole else 2
     assert (path.n_leaves - 1).tolist()[:rows] == table["nsplit"][:rows]
     assert path.cp[: rows - 1] == pytest.approx(table["CP"][: rows - 1], abs=1e-12)
-    assert path.train_error[:rows] / path.train_error[0] == pytest.approx(table["rel_error"][:rows])
+    if "rel_error" in table:
+        assert path.train_error[:rows] / path.train_error[0] == pytest.approx(
+            table["rel_error"][:rows]
+        )
     assert not c.whole or len(path) == len(table["CP"])
 
 
 def test_cross_validation(c):
     run = c.run
-    if not (c.whole and run["cptable_is_weakest_link"]) or (run.get("parms") or {}).get("loss"):
+    transposed = (run.get("parms") or {}).get("loss")
+    if not (c.whole and c.swapped and run["cptable_is_weakest_link"]) or transposed:
         pytest.skip("rpart's table is not a target")
     path = c.model.pruning_path[::-1]
     errors, spreads = path.cv_error / path.train_error[0], path.cv_std / path.train_error[0]

@@ -112,7 +112,7 @@ CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objectiv
       objective_(objective),
       settings_(settings),
       rules_{{static_cast<std::size_t>(settings.min_samples_leaf),
-              static_cast<std::size_t>(settings.max_categories)},
+              static_cast<std::size_t>(settings.max_categories), table.schema().classes.size() > 2},
              static_cast<std::size_t>(settings.min_samples_level),
              settings.missing == CartMissing::learned},
       use_(use) {

@@ -108,6 +108,9 @@ struct Blocks {
 struct SubsetLimits {
   std::size_t min_rows = 1;  ///< on each side
   std::size_t max_categories = 12;
+  /// The sorted shortcut is exact only while min_rows forbids no better prefix. If set, every
+  /// subset is tried when it does.
+  bool verify_shortcut = false;
 };
 
 class Criterion {

@@ -34,9 +34,7 @@ class SubsetSearch {
     if (criterion_.has_shortcut()) {
       gain = try_prefixes(floor);
     } else if (ceiling() >= floor) {
-      const auto group_sum = [&](std::size_t c, std::size_t g) { return sum(c, g); };
-      gain =
-          groups_ <= limits_.max_categories ? try_all(groups_, group_sum, floor) : try_clusters();
+      gain = groups_ <= limits_.max_categories ? try_all_groups(floor) : try_clusters();
     }
     if (gain < floor) return 0;
     put_lower_mean_left();
@@ -90,12 +88,10 @@ class SubsetSearch {
     scratch_.leaders.reset(floor);
     offer(left, groups_ - 1, 1);
 
-    // The shortcut holds only while no size limit forbids a better prefix.
-    const double unlimited =
-        *std::max_element(scratch_.gains.data(), scratch_.gains.data() + groups_ - 1);
-    if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.leaders.best() &&
-        groups_ <= limits_.max_categories && !getenv("HB_NOEX")) {
-      return try_all(groups_, [&](std::size_t c, std::size_t g) { return sum(c, g); }, floor);
+    if (limits_.verify_shortcut && groups_ <= limits_.max_categories) {
+      const double unlimited = std::ranges::max(std::span(scratch_.gains.data(), groups_ - 1));
+      if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.leaders.best())
+        return try_all_groups(floor);
     }
     if (scratch_.leaders.empty()) return 0;
     const std::size_t prefix = scratch_.leaders.winner();
@@ -135,6 +131,10 @@ class SubsetSearch {
     const std::uint64_t subset = scratch_.leaders.winner();
     for (std::size_t i = 0; i < items; ++i) sides_[i] = (subset >> i) & 1 ? 0 : 1;
     return scratch_.leaders.best();
+  }
+
+  double try_all_groups(double floor) {
+    return try_all(groups_, [&](std::size_t c, std::size_t g) { return sum(c, g); }, floor);
   }
 
   double try_clusters() {
