@@ -5,7 +5,8 @@
 // regression a position is a rank. Every node numbers its positions afresh from 0, which keeps
 // the per-position arrays of a small node in the cache.
 //
-// For each column with an order, the sample also holds its positions sorted by value, as *entries*.
+// The sample also holds 4 bytes a row for each predictor: for one with an order, its positions
+// sorted by value, as *entries*; for a categorical one, its level codes by position.
 #pragma once
 
 #include <algorithm>
@@ -32,15 +33,15 @@ constexpr Entry entry_for(std::size_t position) { return static_cast<Entry>(posi
 struct SampleStore {
   Buffer<std::uint32_t> rows;
   Buffer<double> weights;
-  Buffer<Entry> orders;
+  Buffer<std::uint32_t> cells;
 };
 
 struct Sample {
   std::size_t size = 0;
   std::uint32_t* rows = nullptr;
-  double* weights = nullptr;  ///< null if all are 1
-  Entry* orders = nullptr;
-  std::size_t order_stride = 0;
+  double* weights = nullptr;       ///< null if all are 1
+  std::uint32_t* cells = nullptr;  ///< predictor after predictor
+  std::size_t cell_stride = 0;
   /// Null if the memory is shared with other trees, and so must not be written to.
   std::shared_ptr<SampleStore> store = nullptr;
 
@@ -54,8 +55,10 @@ struct Sample {
   }
 
   std::span<const Entry> order(std::size_t slot) const {
-    return {orders + slot * order_stride, size};
+    return {cells + slot * cell_stride, size};
   }
+  /// A level's code + 1, or 0 if it is missing.
+  std::span<const std::uint32_t> codes(std::size_t slot) const { return order(slot); }
 };
 
 /// How many entries of an order have a value.

@@ -68,7 +68,7 @@ TrainingTable::TrainingTable(const Dataset& data, Task task, Team& team)
   if (task == Task::classification) {
     order_by_class(data.target);
   } else {
-    order_by_value(data.target);
+    order_by_value(data.target, team);
   }
   if (!used_.weights.empty()) {
     root_.weights = store_.weights.reserve(root_.size);
@@ -76,7 +76,7 @@ TrainingTable::TrainingTable(const Dataset& data, Task task, Team& team)
   }
   describe_features(data, team);
   choose_predictors(data);
-  sort_columns(read_cells(team), team);
+  arrange_columns(read_cells(team), team);
 }
 
 const Predictor& TrainingTable::predictor_of(std::uint32_t feature) const {
@@ -92,19 +92,19 @@ void TrainingTable::order_by_class(const Column& target) {
   for (const std::uint32_t row : used_.rows) root_.rows[next[labels_[row]]++] = row;
 }
 
-void TrainingTable::order_by_value(const Column& target) {
+void TrainingTable::order_by_value(const Column& target, Team& team) {
   values_ = read_values(target, used_.rows);
   double largest = 0;
   for (const std::uint32_t row : used_.rows) largest = std::max(largest, std::abs(values_[row]));
   if (largest > 0) target_unit_ = std::ldexp(1.0, std::ilogb(largest));
   Presorter sorter;
-  std::uint64_t* items = sorter.prepare(root_.size);
+  std::uint32_t* keys = sorter.prepare(root_.size);
   for (std::size_t i = 0; i < root_.size; ++i) {
     double& value = values_[used_.rows[i]];
     value /= target_unit_;
-    items[i] = Presorter::item(sort_key(static_cast<float>(value)), i);
+    keys[i] = sort_key(static_cast<float>(value));
   }
-  sorter.sort([&](std::uint32_t i) { return values_[used_.rows[i]]; }, root_.rows);
+  sorter.sort([&](std::uint32_t i) { return values_[used_.rows[i]]; }, root_.rows, team);
   for (std::size_t i = 0; i < root_.size; ++i)
     root_.rows[i] = used_.rows[position_of(root_.rows[i])];
 }
@@ -145,19 +145,15 @@ void TrainingTable::choose_predictors(const Dataset& data) {
   std::ranges::sort(wanted);
   wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
   readers_ = bind_columns(data.features, schema_, level_indexes_, wanted);
-  std::uint32_t sorted = 0;
-  std::uint32_t categorical = 0;
-  for (const std::uint32_t j : wanted) {
-    const bool has_order = schema_.features[j].kind != FeatureKind::categorical;
-    predictors_.push_back({j, has_order, has_order ? sorted++ : categorical++});
+  for (std::uint32_t slot = 0; slot < wanted.size(); ++slot) {
+    predictors_.push_back(
+        {wanted[slot], schema_.features[wanted[slot]].kind != FeatureKind::categorical, slot});
   }
-  sorted_count_ = sorted;
-  root_.order_stride = source_rows_;
-  root_.orders = store_.orders.reserve(sorted * source_rows_);
-  codes_.reserve(categorical * source_rows_);
+  root_.cell_stride = source_rows_;
+  root_.cells = store_.cells.reserve(wanted.size() * source_rows_);
 }
 
-/// Writes level codes, and sort keys where the orders will be. It goes tile by tile so that a
+/// Fills the cells, by row, with level codes and sort keys. It goes tile by tile so that a
 /// row-major table is fetched from memory once. Returns, by predictor, whether any key is rounded.
 std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
   std::vector<std::atomic<bool>> rounded(predictors_.size());
@@ -169,8 +165,7 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
       for (std::size_t p = 0; p < predictors_.size(); ++p) {
         const Predictor& predictor = predictors_[p];
         readers_[predictor.feature].read(first, std::span(tile.data(), count));
-        std::uint32_t* out = (predictor.sorted ? root_.orders : codes_.data()) +
-                             predictor.slot * source_rows_ + first;
+        std::uint32_t* out = root_.cells + p * source_rows_ + first;
         vectorised(team.cpu(), [&, out, count] {
           if (!predictor.sorted) {
             for (std::size_t i = 0; i < count; ++i)
@@ -192,25 +187,24 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
   return {rounded.begin(), rounded.end()};
 }
 
-void TrainingTable::sort_columns(const std::vector<std::uint8_t>& rounded, Team& team) {
+void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team) {
   Pool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
   team.for_each(predictors_.size(), [&](std::size_t p) {
     Predictor& predictor = predictors_[p];
+    const ColumnReader& reader = readers_[predictor.feature];
+    std::uint32_t* cells = root_.cells + p * source_rows_;
+    sorters.lend([&](Presorter& sorter) {
+      std::uint32_t* keys = sorter.prepare(root_.size);
+      for (std::size_t i = 0; i < root_.size; ++i) keys[i] = cells[rows[i]];
+      const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
+      if (predictor.sorted) return sorter.sort(rounded[p] ? exact : nullptr, cells, team);
+      std::copy_n(keys, root_.size, cells);
+    });
     if (!predictor.sorted) {
-      const std::uint32_t* code = codes(predictor);
-      predictor.has_missing =
-          std::ranges::any_of(used_.rows, [&](std::uint32_t row) { return code[row] == 0; });
+      predictor.has_missing = std::find(cells, cells + root_.size, 0) < cells + root_.size;
       return;
     }
-    const ColumnReader& reader = readers_[predictor.feature];
-    Entry* cells = root_.orders + predictor.slot * source_rows_;
-    sorters.lend([&](Presorter& sorter) {
-      std::uint64_t* items = sorter.prepare(root_.size);
-      for (std::size_t i = 0; i < root_.size; ++i) items[i] = Presorter::item(cells[rows[i]], i);
-      const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
-      sorter.sort(rounded[p] ? exact : nullptr, cells);
-    });
     const auto order = root_.order(predictor.slot);
     predictor.has_missing = count_present(order) < order.size();
     if (rounded[p] && !reader.column().dictionary) {

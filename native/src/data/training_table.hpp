@@ -1,7 +1,7 @@
 // A dataset encoded once for training. It never changes, so folds and boosting rounds share it.
 //
-// It holds 4 bytes a cell: sorted entries for a column with an order, level codes for a
-// categorical one. The values themselves stay in the caller's memory and are read only at cuts.
+// Its root sample holds 4 bytes a cell. The values themselves stay in the caller's memory and are
+// read only at cuts.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ enum class Task : std::uint8_t { classification, regression };
 struct Predictor {
   std::uint32_t feature = 0;
   bool sorted = false;     ///< else categorical
-  std::uint32_t slot = 0;  ///< its place among the sorted, or among the categorical, predictors
+  std::uint32_t slot = 0;  ///< its place among the predictors
   bool has_missing = false;
 };
 
@@ -49,18 +49,12 @@ class TrainingTable {
 
   std::span<const Predictor> predictors() const { return predictors_; }
   const Predictor& predictor_of(std::uint32_t feature) const;
-  std::size_t sorted_count() const { return sorted_count_; }
   std::span<const LevelIndex> level_indexes() const { return level_indexes_; }
   std::size_t level_count(const Predictor& predictor) const {
     return schema_.features[predictor.feature].levels.size();
   }
   const ColumnReader& reader(std::uint32_t feature) const { return readers_[feature]; }
   std::span<const ColumnReader> readers() const { return readers_; }
-
-  /// By row: the level's code + 1, or 0 if it is missing.
-  const std::uint32_t* codes(const Predictor& predictor) const {
-    return codes_.data() + predictor.slot * source_rows_;
-  }
 
   /// A row as model/route.hpp reads rows.
   auto row(std::uint32_t row) const {
@@ -77,9 +71,9 @@ class TrainingTable {
   void describe_features(const Dataset& data, Team& team);
   void choose_predictors(const Dataset& data);
   void order_by_class(const Column& target);
-  void order_by_value(const Column& target);
+  void order_by_value(const Column& target, Team& team);
   std::vector<std::uint8_t> read_cells(Team& team);
-  void sort_columns(const std::vector<std::uint8_t>& rounded, Team& team);
+  void arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team);
 
   std::size_t source_rows_;
   WeightedRows used_;
@@ -87,8 +81,6 @@ class TrainingTable {
   std::vector<LevelIndex> level_indexes_;
   std::vector<ColumnReader> readers_;
   std::vector<Predictor> predictors_;
-  std::size_t sorted_count_ = 0;
-  Buffer<std::uint32_t> codes_;
   std::vector<std::uint32_t> labels_;
   std::vector<double> values_;
   double target_unit_ = 1;

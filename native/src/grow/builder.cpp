@@ -125,7 +125,7 @@ class Builder {
       }
     }
     if (worker.splittable.empty()) return;
-    worker.partition.move_orders(table_.sorted_count(), worker.work);
+    worker.partition.move_cells(table_.predictors(), worker.work);
     for (const std::uint32_t branch : worker.splittable)
       open.push_back({&children[branch], parts[branch], pending.depth + 1});
   }

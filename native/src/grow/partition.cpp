@@ -101,34 +101,40 @@ void Partition::move_many_ways(std::span<const std::uint32_t> branches,
   }
 }
 
-void Partition::scatter_order(std::span<const Entry> order, Entry* out, Scratch& scratch) const {
+void Partition::scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
+                        Scratch& scratch) const {
   scratch.ranking.assign(starts_.begin(), starts_.end());
   std::uint32_t* next = scratch.ranking.data();
-  for (const Entry entry : order) {
-    const std::uint32_t position = position_of(entry);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t position = sorted ? position_of(cells[i]) : i;
+    const auto moved = [&](Entry destination) {
+      return sorted ? destination | (cells[i] & kFlags) : cells[i];
+    };
     if (const std::uint32_t branch = branches_[position]; branch != kNoBranch) {
-      out[next[branch]++] = destinations_[position] | (entry & kFlags);
+      out[next[branch]++] = moved(destinations_[position]);
       continue;
     }
     const Entry* copy = copies_.data() + destinations_[position];
-    for (const std::uint32_t branch : sharing_) out[next[branch]++] = *copy++ | (entry & kFlags);
+    for (const std::uint32_t branch : sharing_) out[next[branch]++] = moved(*copy++);
   }
 }
 
-void Partition::move_orders(std::size_t columns, Workspace& work) {
+void Partition::move_cells(std::span<const Predictor> predictors, Workspace& work) {
   const bool in_place = joined_.rows == parent_.rows;
-  if (!in_place) joined_.orders = joined_.store->orders.reserve(columns * joined_.size);
+  if (!in_place) joined_.cells = joined_.store->cells.reserve(predictors.size() * joined_.size);
   for (std::size_t branch = 0; branch < children_.size(); ++branch)
-    children_[branch].orders = joined_.orders + starts_[branch];
+    children_[branch].cells = joined_.cells + starts_[branch];
   const bool two_ways = children_.size() == 2 && divided_rows_ == 0;
   const CpuPath cpu = work.team().cpu();
-  work.for_each(columns, parent_.size, [&](std::size_t slot, Scratch& scratch) {
-    const std::span<const Entry> order = parent_.order(slot);
-    Entry* out = joined_.orders + slot * joined_.order_stride;
-    Entry* spare = scratch.entries.reserve(parent_.size);
-    if (two_ways) return part_two_ways({order, destinations_.data(), starts_[1], out, spare}, cpu);
-    scatter_order(order, in_place ? spare : out, scratch);
-    if (in_place) std::copy_n(spare, order.size(), out);
+  work.for_each(predictors.size(), parent_.size, [&](std::size_t slot, Scratch& scratch) {
+    const std::span<const std::uint32_t> cells = parent_.order(slot);
+    const bool sorted = predictors[slot].sorted;
+    std::uint32_t* out = joined_.cells + slot * joined_.cell_stride;
+    std::uint32_t* spare = scratch.entries.reserve(parent_.size);
+    if (two_ways)
+      return part_two_ways({cells, sorted, destinations_.data(), starts_[1], out, spare}, cpu);
+    scatter(cells, sorted, in_place ? spare : out, scratch);
+    if (in_place) std::copy_n(spare, cells.size(), out);
   });
 }
 
@@ -142,7 +148,7 @@ Sample subsample(const TrainingTable& table, const Sample& sample, const std::ve
   work.join(team, &helpers);
   Partition partition;
   const std::span<const Sample> parts = partition.move_rows(sample, branches, rows_of_branch, {});
-  partition.move_orders(table.sorted_count(), work);
+  partition.move_cells(table.predictors(), work);
   return parts.front();
 }
 

@@ -27,8 +27,8 @@ class Partition {
                                     std::span<const std::size_t> rows_of_branch,
                                     std::span<const double> shares);
 
-  /// Moves the sorted columns. Only needed if some child will be split in turn.
-  void move_orders(std::size_t columns, Workspace& work);
+  /// Moves the predictors' cells. Only needed if some child will be split in turn.
+  void move_cells(std::span<const Predictor> predictors, Workspace& work);
 
  private:
   void lay_out_children(std::span<const std::size_t> rows_of_branch,
@@ -36,7 +36,8 @@ class Partition {
   void move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights);
   void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
                       std::uint32_t* rows, double* weights);
-  void scatter_order(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
+  void scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
+               Scratch& scratch) const;
 
   Sample parent_;
   Sample joined_;  // the children, end to end

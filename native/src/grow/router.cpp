@@ -21,7 +21,7 @@ void Router::follow_primary(const TrainingTable& table, const Sample& sample, co
   if (split.kind == SplitKind::threshold)
     return follow_threshold(column_of(table, sample, predictor), split);
   if (split.kind == SplitKind::levels) {
-    follow_levels(table.codes(predictor), table.level_count(predictor), sample, split);
+    follow_levels(sample.codes(predictor.slot), table.level_count(predictor), split);
   } else {
     for (std::size_t i = 0; i < size_; ++i)
       branches[i] = branch_of_value(split, tested_value(split, table.row(sample.rows[i])));
@@ -45,11 +45,11 @@ void Router::follow_threshold(const SortedColumn& column, const Split& split) {
   }
 }
 
-void Router::follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample,
+void Router::follow_levels(std::span<const std::uint32_t> codes, std::size_t levels,
                            const Split& split) {
   if (branch_of_code_.size() <= levels) branch_of_code_.resize(levels + 1, kNoBranch);
   for (const auto [level, branch] : split.levels) branch_of_code_[index(level) + 1] = branch;
-  for (std::size_t i = 0; i < size_; ++i) branches_[i] = branch_of_code_[codes[sample.rows[i]]];
+  for (std::size_t i = 0; i < size_; ++i) branches_[i] = branch_of_code_[codes[i]];
   for (const LevelBranch& listed : split.levels)
     branch_of_code_[index(listed.level) + 1] = kNoBranch;
 }

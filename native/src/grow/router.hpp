@@ -25,8 +25,7 @@ class Router {
 
  private:
   void follow_threshold(const SortedColumn& column, const Split& split);
-  void follow_levels(const std::uint32_t* codes, std::size_t levels, const Sample& sample,
-                     const Split& split);
+  void follow_levels(std::span<const std::uint32_t> codes, std::size_t levels, const Split& split);
   void count_rows();
 
   std::size_t size_ = 0;

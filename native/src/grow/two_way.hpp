@@ -1,4 +1,4 @@
-// The hot loop of growing: parting one sorted column between two children.
+// The hot loop of growing: parting one predictor's cells between two children.
 #pragma once
 
 #include <cstddef>
@@ -10,11 +10,12 @@
 namespace hornbeam {
 
 struct TwoWay {
-  std::span<const Entry> order;
+  std::span<const std::uint32_t> cells;
+  bool sorted;  ///< entries, which get their new positions; else codes, which stay as they are
   const Entry* destinations;  ///< by position, as grow/partition.hpp draws them
   std::size_t left_rows;
-  Entry* out;    ///< the left child's entries, then the right's; may be the order itself
-  Entry* spare;  ///< a Buffer as long as the order
+  Entry* out;    ///< the left child's cells, then the right's; may be where they are now
+  Entry* spare;  ///< a Buffer with room for as many
 };
 
 void part_two_ways(const TwoWay& job, CpuPath cpu);

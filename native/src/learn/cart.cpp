@@ -16,7 +16,7 @@
 namespace hornbeam {
 namespace {
 
-/// Each running fold holds a copy of the sorted columns. Beyond this, threads share folds instead.
+/// Each running fold holds a copy of the cells. Beyond this, threads share folds instead.
 constexpr std::size_t kFoldMemory = std::size_t{2} << 30;
 constexpr std::size_t kMostFoldsAtOnce = 16;
 
@@ -87,7 +87,8 @@ class Cart {
   }
 
   std::size_t cross_validate(const Folds& folds, std::size_t largest, Progress& progress) {
-    const std::size_t bytes = sizeof(Entry) * table_.root().size * (table_.sorted_count() + 16);
+    const std::size_t bytes =
+        sizeof(Entry) * table_.root().size * (table_.predictors().size() + 16);
     // If the root is the only subtree there is nothing to choose, and only its error is wanted.
     const CartSettings root_only{.max_depth = 0};
     const CartSettings& settings = model_.pruning_path.size() == 1 ? root_only : settings_;

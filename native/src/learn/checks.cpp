@@ -69,7 +69,7 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
   LevelGroups groups;
   for (const Predictor& predictor : table.predictors()) {
     if (predictor.sorted || table.level_count(predictor) <= kManyLevels) continue;
-    groups.assign(root, table.codes(predictor), table.level_count(predictor), {});
+    groups.assign(root.codes(predictor.slot), table.level_count(predictor), {});
     const std::size_t levels = groups.size();
     if (levels > kManyLevels && (root.size < kFewRowsPerLevel * levels ||
                                  root.size - largest_class < kFewMinorityRowsPerLevel * levels)) {

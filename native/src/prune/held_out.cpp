@@ -19,6 +19,41 @@ std::vector<double> totals(std::vector<double> changes) {
   return changes;
 }
 
+struct Arrival {
+  std::uint32_t row;
+  std::uint32_t node;
+};
+
+/// Sends the rows down together, so that each node is fetched once, and returns them by leaf.
+std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, Team& team) {
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(held_out.rows.size());
+  for (const std::uint32_t row : held_out.rows) arrivals.push_back({row, 0});
+  std::vector<Arrival> spare(arrivals.size());
+  std::vector<std::span<Arrival>> pending = {arrivals};
+  while (!pending.empty()) {
+    const std::span<Arrival> here = pending.back();
+    pending.pop_back();
+    if (here.empty() || tree.nodes[here.front().node].is_leaf()) continue;
+    if (here.size() > 64) team.check_interrupt();
+    const Node& node = tree.nodes[here.front().node];
+    for (Arrival& arrival : here) {
+      arrival.node = child_of(
+          node, [&](std::uint32_t feature) { return held_out.readers[feature].at(arrival.row); });
+    }
+    std::size_t left = 0;
+    std::size_t right = 0;
+    for (const Arrival arrival : here) {
+      here[left] = spare[right] = arrival;
+      left += arrival.node == node.first_child;
+      right += arrival.node != node.first_child;
+    }
+    std::copy_n(spare.begin(), right, here.begin() + left);
+    pending.insert(pending.end(), {here.first(left), here.last(right)});
+  }
+  return arrivals;
+}
+
 }  // namespace
 
 HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired)
@@ -26,23 +61,31 @@ HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired)
 
 void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index,
                         const Objective& objective, const HeldOutRows& held_out, Team& team) {
-  std::size_t visited = 0;
-  for (const std::uint32_t row : held_out.rows) {
-    if (++visited % 256 == 0) team.check_interrupt();
+  // A node answers for subtrees first to end - 1; `above` is the next on its path that ever does.
+  struct Reach {
+    std::uint32_t first, end, above;
+  };
+  std::vector<Reach> reaches(tree.nodes.size(), {0, static_cast<std::uint32_t>(subtrees()), 0});
+  for (std::uint32_t id = 0; id < reaches.size(); ++id) {
+    const Node& node = tree.nodes[id];
+    Reach& reach = reaches[id];
+    reach.first = node.is_leaf() ? 0 : first_index[node.tn];
+    std::fill_n(reaches.begin() + node.first_child, node.n_children,
+                Reach{0, reach.first, reach.first < reach.end ? id : reach.above});
+  }
+
+  for (const auto [row, leaf] : find_leaves(tree, held_out, team)) {
     const double weight = held_out.weights.weight(row);
-    const auto read = [&](std::uint32_t feature) { return held_out.readers[feature].at(row); };
     weight_ += weight;
     if (paired_) row_weights_.push_back(weight);
-    std::size_t end = subtrees();
-    for (const Node* node = &tree.root();; node = &tree.nodes[child_of(*node, read)]) {
-      const std::uint32_t first = node->is_leaf() ? 0 : first_index[node->tn];
-      if (first == end) continue;
-      const double loss = objective.loss(*node, held_out.truth, row);
+    for (std::uint32_t id = reaches[leaf].end > 0 ? leaf : reaches[leaf].above;;
+         id = reaches[id].above) {
+      const auto [first, end, above] = reaches[id];
+      const double loss = objective.loss(tree.nodes[id], held_out.truth, row);
       add_over(sums_, first, end, weight * loss);
       add_over(squares_, first, end, weight * loss * loss);
-      if (paired_) spans_.push_back({first, loss});
-      end = first;
-      if (end == 0) break;
+      if (paired_) spans_.push_back({end, loss});
+      if (end == subtrees()) break;
     }
   }
 }
@@ -60,10 +103,10 @@ std::vector<double> HeldOutLosses::squared_differences(std::size_t base) const {
   const Span* span = spans_.data();
   for (const double weight : row_weights_) {
     const Span* at_base = span;
-    while (at_base->first > base) ++at_base;
-    for (std::size_t end = subtrees(); end > 0; end = span++->first) {
+    while (at_base->end <= base) ++at_base;
+    for (std::size_t first = 0; first < subtrees(); first = span++->end) {
       const double difference = span->loss - at_base->loss;
-      add_over(changes, span->first, end, weight * difference * difference);
+      add_over(changes, first, span->end, weight * difference * difference);
     }
   }
   return totals(std::move(changes));

@@ -25,7 +25,8 @@ class HeldOutLosses {
   /// With `paired`, each row's losses are kept, for the standard error of differences.
   HeldOutLosses(std::size_t subtrees, bool paired);
 
-  /// `first_index[tn]` is the first subtree in which a node of the tree with that tn is a leaf.
+  /// `first_index[tn]` is the first subtree in which a node with that tn is a leaf. The tree must
+  /// be binary.
   void add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
            const HeldOutRows& held_out, Team& team);
   void add(const HeldOutLosses& other);
@@ -35,9 +36,9 @@ class HeldOutLosses {
                      double case_scale) const;
 
  private:
-  /// A row's loss over the subtrees from `first` up to the previous span's first.
+  /// A row's loss over the subtrees from the previous span's end up to `end`.
   struct Span {
-    std::uint32_t first;
+    std::uint32_t end;
     double loss;
   };
 
@@ -48,7 +49,7 @@ class HeldOutLosses {
   double weight_ = 0;
   std::vector<double> sums_;     // as changes from one subtree to the next
   std::vector<double> squares_;  // likewise
-  std::vector<Span> spans_;      // row after row; each row's last has first == 0
+  std::vector<Span> spans_;      // row after row; each row's last ends at subtrees()
   std::vector<double> row_weights_;
 };
 

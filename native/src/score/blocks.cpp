@@ -18,15 +18,19 @@ BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table)
   const VectorView& first = readers[used.front()].column().values;
   byte_stride = first.byte_stride;
   in_place = first.dtype == DType::float32 || first.dtype == DType::float64;
-  bool row_major = byte_stride > 8 && byte_stride <= kWidestFetchedRow;
+  bool one_stride = byte_stride > 0;
   for (const std::uint32_t feature : used) {
     const VectorView& values = readers[feature].column().values;
     narrow = narrow && readers[feature].fits_float();
-    row_major = row_major && values.byte_stride == byte_stride;
+    one_stride = one_stride && values.byte_stride == byte_stride;
     in_place = in_place && readers[feature].is_plain() && values.dtype == first.dtype &&
                values.byte_stride == byte_stride;
   }
-  if (row_major) row_major_start = static_cast<const char*>(first.data);
+  const bool row_major = byte_stride > 8;
+  if (!one_stride || byte_stride * (row_major ? 1 : std::ssize(used)) > kWidestFetchedRow) return;
+  for (const std::uint32_t feature : used.first(row_major ? 1 : used.size())) {
+    streams.push_back(static_cast<const char*>(readers[feature].column().values.data));
+  }
 }
 
 BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
@@ -35,9 +39,10 @@ BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
 void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   first_ = first;
   block_ = {columns_.data(), table_.byte_stride, rows, {}};
-  if (const std::size_t next = first + rows; table_.row_major_start && next + 1 < table_.rows) {
-    block_.upcoming = {table_.row_major_start + next * table_.byte_stride,
-                       std::min(rows, table_.rows - next - 1) * table_.byte_stride};
+  if (const std::size_t next = first + rows; next + kBlockRows < table_.rows) {
+    upcoming_ = table_.streams;
+    for (const char*& start : upcoming_) start += next * table_.byte_stride;
+    block_.upcoming = {upcoming_, static_cast<std::size_t>(table_.byte_stride)};
   }
   if (!table_.in_place) return table_.narrow ? convert(narrow_cells_) : convert(wide_cells_);
   for (const std::uint32_t feature : plan_.model.used_features()) {

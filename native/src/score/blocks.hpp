@@ -23,7 +23,7 @@ struct BoundTable {
   bool in_place = true;
   bool narrow = true;  // cells are floats, not doubles
   std::ptrdiff_t byte_stride = 0;
-  const char* row_major_start = nullptr;  // set if the cells of consecutive rows lie close together
+  std::vector<const char*> streams;  // where the memory worth fetching ahead starts
 };
 
 /// One thread's place in a table.
@@ -51,6 +51,7 @@ class BlockCursor {
   std::size_t first_ = 0;
   Block block_{};
   std::vector<const char*> columns_;
+  std::vector<const char*> upcoming_;
   Buffer<float> narrow_cells_;
   Buffer<double> wide_cells_;
   std::array<std::uint32_t, kBlockRows> leaves_;

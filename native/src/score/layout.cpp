@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "support/elements.hpp"
 #include "support/numbers.hpp"
@@ -22,6 +23,30 @@ float narrowed(double cut) {
   return nearest > cut ? std::nextafter(nearest, -std::numeric_limits<float>::infinity()) : nearest;
 }
 
+/// The depth by which a good part of the training weight had reached its leaves.
+std::size_t typical_depth(const Tree& tree) {
+  std::size_t depth = 0;
+  double arrived = 0;
+  for (std::size_t begin = 0, end = 1; begin < end; ++depth) {
+    std::size_t children = 0;
+    for (const Node& node : std::span(tree.nodes).subspan(begin, end - begin)) {
+      children += node.n_children;
+      arrived += node.is_leaf() ? node.weight : 0;
+    }
+    if (children == 0 || arrived >= 0.4 * tree.root().weight) break;
+    begin = std::exchange(end, end + children);
+  }
+  return depth;
+}
+
+void fetch(const Upcoming& upcoming, std::size_t first_row, std::size_t rows) {
+  constexpr std::size_t kLine = 64;
+  const std::size_t begin = round_up(first_row * upcoming.bytes_a_row, kLine);
+  for (std::size_t at = begin; at < (first_row + rows) * upcoming.bytes_a_row; at += kLine) {
+    for (const char* start : upcoming.starts) __builtin_prefetch(start + at, 0, 2);
+  }
+}
+
 }  // namespace
 
 Layout::Layout(const Tree& tree, const Model& model)
@@ -32,6 +57,7 @@ Layout::Layout(const Tree& tree, const Model& model)
   for (const Node& node : tree.nodes) {
     for (const Split& split : node.splits) has_jumps_ |= split.kind == SplitKind::levels;
   }
+  first_steps_ = typical_depth(tree);
   make_final(kEscape);
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
   narrow_steps_.reserve(wide_steps_.size());
@@ -91,22 +117,23 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
 template <class Real, bool kJumps>
 void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
   constexpr std::size_t kLanes = 8;
-  constexpr int kStepsAPass = 4;
+  constexpr std::size_t kStepsAPass = 4;
   const std::uint32_t* jumps = jumps_.data();
-  const std::uint8_t* moving = moving_.data();
   const char* const* columns = block.columns;
   const std::ptrdiff_t stride = block.byte_stride;
 
-  const auto advance = [&](std::uint32_t state, std::ptrdiff_t offset) -> std::uint32_t {
+  const auto advance = [=](std::uint32_t state, std::ptrdiff_t offset) -> std::uint32_t {
     const Step<Real>& step = steps[state];
     const char* cell = columns[step.feature] + offset;
     const Real x = load<Real>(cell);
     if constexpr (kJumps) {
-      return jumps[step.next + (load<BitsOf<Real>>(cell) & step.other) + !(x <= step.cut) +
-                   std::isnan(x)];
+      const std::size_t outcome =
+          std::size_t{std::isgreater(x, step.cut)} + 2 * std::size_t{std::isunordered(x, step.cut)};
+      return jumps[step.next + (load<BitsOf<Real>>(cell) & step.other) + outcome];
     } else {
-      const std::uint32_t present = step.next ^ (x > step.cut);
-      return present ^ ((present ^ step.other) & -static_cast<std::uint32_t>(std::isnan(x)));
+      if (std::isunordered(x, step.cut)) [[unlikely]]
+        return step.other;
+      return step.next ^ std::isgreater(x, step.cut);
     }
   };
 
@@ -118,31 +145,28 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     active[row] = row;
     leaves[row] = 1;
   }
-  if (moving[1] == 0) count = 0;
-  std::size_t fetched = 0;
-  while (count > 0) {
+  Upcoming upcoming = block.upcoming;
+  for (std::size_t pass_steps = first_steps_; count > 0; pass_steps = kStepsAPass, upcoming = {}) {
     std::fill_n(active.begin() + count, kLanes, active[count - 1]);
-    std::size_t kept = 0;
     for (std::size_t first = 0; first < count; first += kLanes) {
+      fetch(upcoming, first, kLanes);
       std::array<std::uint32_t, kLanes> state;
       std::array<std::ptrdiff_t, kLanes> offset;
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
         state[lane] = leaves[active[first + lane]];
         offset[lane] = active[first + lane] * stride;
       }
-      for (int pass = 0; pass < kStepsAPass; ++pass) {
-        for (int line = 0; line < 2 && fetched < block.upcoming.size(); ++line, fetched += 64) {
-          __builtin_prefetch(block.upcoming.data() + fetched);
-        }
+      for (std::size_t step = 0; step < pass_steps; ++step) {
+#pragma GCC unroll 8
         for (std::size_t lane = 0; lane < kLanes; ++lane)
           state[lane] = advance(state[lane], offset[lane]);
       }
-      for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        const std::uint32_t row = active[first + lane];
-        leaves[row] = state[lane];
-        active[kept] = row;
-        kept += moving[state[lane]] & (first + lane < count);
-      }
+      for (std::size_t lane = 0; lane < kLanes; ++lane) leaves[active[first + lane]] = state[lane];
+    }
+    std::size_t kept = 0;
+    for (const std::uint32_t row : std::span(active).first(count)) {
+      active[kept] = row;
+      kept += moving_[leaves[row]];
     }
     count = kept;
   }

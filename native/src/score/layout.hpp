@@ -1,7 +1,7 @@
 // The compact form of a tree that batches are scored with.
 //
 // A row moves between *states*. Node i is state i + 1, and every surrogate is a further state that
-// a missing value leads to, so no step needs a branch instruction. A leaf leads to itself. State 0
+// a missing value leads to, so the CPU has no comparison to guess. A leaf leads to itself. State 0
 // is for rows the layout cannot finish (linear splits, divided rows, huge level tables); the
 // caller hands those to the Walker.
 #pragma once
@@ -20,14 +20,19 @@ namespace hornbeam {
 inline constexpr std::size_t kBlockRows = 256;
 inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
 
+/// Memory that the next block will read, fetched while this one is walked.
+struct Upcoming {
+  std::span<const char* const> starts = {};  ///< one for a row-major table, else one a column
+  std::size_t bytes_a_row = 0;
+};
+
 /// Up to kBlockRows rows. Feature j of row i lies at columns[j] + i * byte_stride. A level is
 /// stored by level_cell().
 struct Block {
   const char* const* columns;
   std::ptrdiff_t byte_stride;
   std::size_t rows;
-  /// Memory that the next block will read, fetched while this one is walked.
-  std::span<const char> upcoming;
+  Upcoming upcoming;
 };
 
 template <class Real>
@@ -74,6 +79,7 @@ class Layout {
   std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
   std::size_t jump_budget_ = 0;
   std::uint32_t any_feature_ = 0;
+  std::size_t first_steps_ = 0;  // taken before the first look at which rows have arrived
   bool has_jumps_ = false;
 };
 

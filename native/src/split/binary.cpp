@@ -83,7 +83,7 @@ const Candidate* best_binary_split(const TrainingTable& table, const Sample& sam
           search_threshold(criterion, column_of(table, sample, predictor), rules, floor, candidate,
                            scratch);
         } else {
-          scratch.groups.assign(sample, table.codes(predictor), table.level_count(predictor),
+          scratch.groups.assign(sample.codes(predictor.slot), table.level_count(predictor),
                                 {rules.min_level_rows, rules.learn_missing});
           search_levels(criterion, rules, floor, candidate, scratch);
         }

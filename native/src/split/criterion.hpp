@@ -97,9 +97,11 @@ struct Scratch {
 /// An order cut into blocks of `block` entries; the last may be shorter.
 struct Blocks {
   std::span<const Entry> order;
-  std::size_t block;
+  int bits;
+  std::size_t block = std::size_t{1} << bits;
 
-  std::size_t count() const { return (order.size() + block - 1) / block; }
+  std::size_t block_of(std::size_t entry) const { return entry >> bits; }
+  std::size_t count() const { return block_of(order.size() + block - 1); }
   std::span<const Entry> operator[](std::size_t b) const {
     return order.subspan(b * block, std::min(block, order.size() - b * block));
   }

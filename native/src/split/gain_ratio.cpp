@@ -28,7 +28,7 @@ class QuinlanSearch {
     candidate.n_children = 0;
     if (predictor.sorted)
       return search_cuts(column_of(table_, sample_, predictor), candidate, scratch);
-    scratch.groups.assign(sample_, table_.codes(predictor), table_.level_count(predictor),
+    scratch.groups.assign(sample_.codes(predictor.slot), table_.level_count(predictor),
                           {1, rules_.missing_as_commonest});
     if (scratch.groups.size() < 2) return;
     Multiway multiway(criterion_, scale_, scratch);

@@ -24,17 +24,18 @@ class LevelGroups {
   struct Rules {
     std::size_t min_rows = 1;  ///< a rarer level counts as missing
     bool group_missing = false;
+    /// If false and min_rows is 1, rows are not counted, and some groups may be empty.
+    bool count_rows = true;
   };
 
   /// Takes time in proportion to the rows, however many levels the column has.
-  void assign(const Sample& sample, const std::uint32_t* codes, std::size_t levels,
-              const Rules& rules);
+  void assign(std::span<const std::uint32_t> codes, std::size_t levels, const Rules& rules);
 
   std::size_t size() const { return groups_.size(); }
   const Group& operator[](std::size_t g) const { return groups_[g]; }
   std::size_t rows() const { return grouped_rows_; }
   std::size_t slots() const { return rows_of_slot_.size(); }
-  std::span<const std::uint32_t> slot_of_position() const { return {slots_.data(), positions_}; }
+  std::span<const std::uint32_t> slot_of_position() const { return slots_; }
 
   /// The split that sends each group's level to branch_of_group[g].
   template <class Branches>
@@ -49,9 +50,10 @@ class LevelGroups {
  private:
   void number_sparsely(std::size_t levels);
 
-  std::size_t positions_ = 0;
   std::size_t grouped_rows_ = 0;
-  Buffer<std::uint32_t> slots_;
+  std::span<const std::uint32_t> slots_;
+  Buffer<std::uint32_t>
+      renumbered_;  // what slots_ points at, unless slots are the codes themselves
   std::vector<Group> groups_;
   std::vector<std::uint32_t> rows_of_slot_;
   std::vector<std::uint32_t> code_of_slot_;  // empty if a slot is its code

@@ -182,11 +182,11 @@ class LinearSearch {
   }
 
   SortedColumn sort_heights() {
-    std::uint64_t* items = sorter_.prepare(sample_.size);
+    std::uint32_t* keys = sorter_.prepare(sample_.size);
     for (std::size_t i = 0; i < sample_.size; ++i)
-      items[i] = Presorter::item(sort_key(static_cast<float>(heights_[i])), i);
+      keys[i] = sort_key(static_cast<float>(heights_[i]));
     Entry* order = order_.reserve(sample_.size);
-    sorter_.sort([&](std::uint32_t i) { return heights_[i]; }, order);
+    sorter_.sort([&](std::uint32_t i) { return heights_[i]; }, order, work_.team());
     return present_part({.order = {order, sample_.size}, .by_position = heights_.data()});
   }
 

@@ -30,9 +30,8 @@ std::size_t SortedColumn::count_up_to(double threshold) const {
 Blocks blocks_of(std::span<const Entry> order) {
   // By chance alone a sum strays by about the root of the length, so blocks in proportion to that
   // have bounds that are equally tight.
-  if (order.size() <= 48) return {order, 48};
-  const std::size_t half_root = std::size_t{1} << (std::bit_width(order.size()) / 2 - 1);
-  return {order, std::clamp<std::size_t>(half_root, 16, 256)};
+  if (order.size() <= 32) return {order, 5};
+  return {order, std::clamp<int>(std::bit_width(order.size()) / 2 - 1, 4, 8)};
 }
 
 Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange range, double floor,
@@ -58,8 +57,8 @@ Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange ra
     return bounds[b] * (1 + kBoundSlack) >= leaders.floor();
   };
 
-  const std::size_t first_block = (range.first - 1) / blocks.block;
-  const std::size_t last_block = (range.last - 1) / blocks.block;
+  const std::size_t first_block = blocks.block_of(range.first - 1);
+  const std::size_t last_block = blocks.block_of(range.last - 1);
   // The most promising block goes first, to raise the floor. The two at the ends are passed over
   // for this, since their bounds are the loosest.
   std::size_t top = first_block;

@@ -52,7 +52,8 @@ const double* SummedCriterion::gains(const Blocks& blocks, std::size_t b, Scratc
 }
 
 Batch SummedCriterion::sums_before(const Blocks& blocks, std::size_t left, Scratch& scratch) const {
-  return running_sums(blocks, (left - 1) / blocks.block, scratch).from((left - 1) % blocks.block);
+  return running_sums(blocks, blocks.block_of(left - 1), scratch)
+      .from((left - 1) & (blocks.block - 1));
 }
 
 Batch SummedCriterion::sum_groups(Scratch& scratch) const {

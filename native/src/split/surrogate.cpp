@@ -71,8 +71,8 @@ void add_surrogates(const TrainingTable& table, const Sample& sample,
           imitate_by_threshold(agreement, present_part(column_of(table, sample, predictor)),
                                branches, floor, candidate, scratch);
         } else {
-          scratch.groups.assign(sample, table.codes(predictor), table.level_count(predictor),
-                                {rules.min_level_rows});
+          scratch.groups.assign(sample.codes(predictor.slot), table.level_count(predictor),
+                                {.min_rows = rules.min_level_rows, .count_rows = false});
           imitate_by_levels(agreement, floor, candidate, scratch);
         }
       });

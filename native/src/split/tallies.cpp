@@ -1,9 +1,14 @@
 #include "split/tallies.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "support/simd.hpp"
+
+#if HORNBEAM_X86
+#include <immintrin.h>
+#endif
 
 namespace hornbeam {
 namespace {
@@ -15,19 +20,58 @@ void with_weights(const std::int64_t* weights, const Body& body) {
   body([weights](std::size_t position) { return weights[position]; });
 }
 
-/// The sum of term(entry) over a block. A full one goes in stretches of a known length, which
-/// become whole vectors with no remainder loop.
-template <class Term>
-std::uint32_t count_in(std::span<const Entry> entries, const Term& term) {
-  constexpr std::size_t kStretch = 16;
-  std::uint32_t count = 0;
-  if (entries.size() == kStretch) {
-#pragma GCC unroll 1
-    for (std::size_t i = 0; i < kStretch; ++i) count += term(entries[i]);
-  } else {
-    for (const Entry entry : entries) count += term(entry);
+#if HORNBEAM_X86
+HORNBEAM_AVX512 inline std::size_t count_from_avx512(std::span<const Entry> entries, Entry least) {
+  const __m512i wanted = _mm512_set1_epi32(static_cast<int>(least));
+  std::size_t count = 0;
+  std::size_t i = 0;
+  for (; i + 16 <= entries.size(); i += 16)
+    count +=
+        std::popcount<unsigned>(_mm512_cmpge_epu32_mask(_mm512_loadu_si512(&entries[i]), wanted));
+  if (i == entries.size()) return count;
+  const auto live = static_cast<__mmask16>((1U << (entries.size() - i)) - 1);
+  return count + std::popcount<unsigned>(_mm512_mask_cmpge_epu32_mask(
+                     live, _mm512_maskz_loadu_epi32(live, &entries[i]), wanted));
+}
+#endif
+
+/// Classes are ranges of positions, so without weights counting them takes only comparisons.
+template <class CountFrom>
+void count_by_comparing(const Blocks& blocks, std::span<const ClassRun> runs, Batch out,
+                        const CountFrom& count_from) {
+  const std::size_t count = blocks.count();
+  double* earlier = out.channel(0);
+  for (std::size_t b = 0; b < count; ++b)
+    earlier[b + 1] = static_cast<std::int32_t>((b + 1) * blocks.block);
+  earlier[count] = static_cast<double>(blocks.order.size());
+  for (std::size_t c = 1; c < runs.size(); ++c) {
+    double* later = out.channel(c);
+    std::int64_t reached = 0;
+    for (std::size_t b = 0; b < count; ++b)
+      later[b + 1] =
+          static_cast<double>(reached += count_from(blocks[b], entry_for(runs[c].begin)));
+    for (std::size_t b = 1; b <= count; ++b) earlier[b] -= later[b];
+    earlier = later;
   }
-  return count;
+}
+
+void count_classes(const Blocks& blocks, std::span<const ClassRun> runs, Batch out, CpuPath cpu) {
+#if HORNBEAM_X86
+  if (cpu == CpuPath::avx512) {
+    return compiled_for_avx512([=] {
+      count_by_comparing(blocks, runs, out, [](auto entries, Entry least) {
+        return count_from_avx512(entries, least);
+      });
+    });
+  }
+#endif
+  vectorised(cpu, [=] {
+    count_by_comparing(blocks, runs, out, [](std::span<const Entry> entries, Entry least) {
+      std::uint32_t count = 0;
+      for (const Entry entry : entries) count += entry >= least;
+      return count;
+    });
+  });
 }
 
 }  // namespace
@@ -62,21 +106,17 @@ void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> la
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
   const std::size_t count = blocks.count();
   for (std::size_t c = 0; c < channels_; ++c) out.channel(c)[0] = 0;
+  if (weights_.data() == nullptr && channels_ <= (cpu_ == CpuPath::avx512 ? 10 : 4))
+    return count_classes(blocks, runs_, out, cpu_);
   if (channels_ == 2) {
     return vectorised(cpu_, [=, second_class = second_class_, weights = weights_.data()] {
       std::int64_t all = 0;
       std::int64_t second = 0;
       for (std::size_t b = 0; b < count; ++b) {
-        const auto entries = blocks[b];
-        if (weights == nullptr) {
-          all += entries.size();
-          second += count_in(entries, [=](Entry entry) { return entry >= second_class; });
-        } else {
-          for (const Entry entry : entries) {
-            const std::int64_t weight = weights[position_of(entry)];
-            all += weight;
-            second += weight & -std::int64_t{entry >= second_class};
-          }
+        for (const Entry entry : blocks[b]) {
+          const std::int64_t weight = weights[position_of(entry)];
+          all += weight;
+          second += weight & -std::int64_t{entry >= second_class};
         }
         out.channel(0)[b + 1] = static_cast<double>(all - second);
         out.channel(1)[b + 1] = static_cast<double>(second);
