@@ -18,7 +18,8 @@ namespace {
 constexpr double kLeastBoost = 1e-3;
 constexpr double kNearlyPerfect = 0.1;
 constexpr double kNoBetterThanChance = 0.49;
-constexpr double kLeafAllowance = 1.1;
+/// A later tree's branches need this part of the first tree's average leaf, or they chase noise.
+constexpr double kLeastPartOfLeaf = 0.3;
 constexpr std::size_t kRowsPerTask = 4096;
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
@@ -70,9 +71,10 @@ class Booster {
       Tree tree = grow(trial == 0);
       progress.finish_tree();
       if (trial > 0 && tree.root().is_leaf()) break;
-      if (trial == 0)
-        leaves_per_case_ =
-            kLeafAllowance * count_used_leaves(tree) / (tree.root().weight * case_scale());
+      if (trial == 0) {
+        const double average_leaf = tree.root().weight * case_scale() / count_used_leaves(tree);
+        min_cases_ = std::max(min_cases_, kLeastPartOfLeaf * average_leaf);
+      }
       if (trials > 1) vote(tree, model);
       const auto [right, wrong] = masses();
       if (trial > 0 && settings_.early_stopping && wrong >= kNoBetterThanChance * (right + wrong))
@@ -103,11 +105,9 @@ class Booster {
     for (std::size_t i = 0; i < root_.size; ++i) weights[i] = base_[i] * boost_[i];
     Sample sample = root_;
     if (!first || !settings_.costs.empty()) sample.weights = weights.data();
-    const QuinlanSplitter splitter(table_,
-                                   {.style = QuinlanStyle::c50,
-                                    .min_cases = settings_.min_cases,
-                                    .group_levels = settings_.group_levels},
-                                   first ? 0 : 2 / leaves_per_case_);
+    const QuinlanSplitter splitter(table_, {.style = QuinlanStyle::c50,
+                                            .min_cases = min_cases_,
+                                            .group_levels = settings_.group_levels});
     const bool all_live = std::ranges::count(live_, false) == 0;
     Tree tree = grow_tree(table_, all_live ? sample : subsample(table_, sample, live_, team_),
                           splitter, team_);
@@ -188,7 +188,7 @@ class Booster {
   std::vector<bool> live_;
   std::vector<std::uint8_t> wrong_;
   std::vector<double> votes_;
-  double leaves_per_case_ = 0;
+  double min_cases_ = settings_.min_cases;
 };
 
 }  // namespace

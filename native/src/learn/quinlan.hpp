@@ -9,12 +9,8 @@ namespace hornbeam {
 
 class QuinlanSplitter final : public Splitter {
  public:
-  /// A node with fewer than `fewest_cases` is a leaf, as is one with under twice min_cases.
-  QuinlanSplitter(const TrainingTable& table, const QuinlanRules& rules, double fewest_cases = 0)
-      : table_(table),
-        rules_(rules),
-        objective_(table, {.rules = {CriterionKind::entropy}}),
-        fewest_cases_(std::max(fewest_cases, 2 * rules.min_cases)) {}
+  QuinlanSplitter(const TrainingTable& table, const QuinlanRules& rules)
+      : table_(table), rules_(rules), objective_(table, {.rules = {CriterionKind::entropy}}) {}
 
   const ClassObjective& objective() const { return objective_; }
 
@@ -23,7 +19,7 @@ class QuinlanSplitter final : public Splitter {
   }
 
   bool may_split(const Sample& sample, const Node& node, std::size_t) const override {
-    return node.weight * table_.used().case_scale >= fewest_cases_ - kQuinlanTolerance &&
+    return node.weight * table_.used().case_scale >= 2 * rules_.min_cases - kQuinlanTolerance &&
            !objective_.is_settled(sample, node);
   }
 
@@ -41,7 +37,6 @@ class QuinlanSplitter final : public Splitter {
   const TrainingTable& table_;
   QuinlanRules rules_;
   ClassObjective objective_;
-  double fewest_cases_;
 };
 
 }  // namespace hornbeam

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
+#include <numeric>
 #include <utility>
 
 #include "support/elements.hpp"
@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::uint32_t kEscape = 0;
 constexpr std::size_t kMostLevelJumps = std::size_t{1} << 22;
-
-/// The largest float that is not above `cut`, so that a float compares with both alike.
-float narrowed(double cut) {
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  if (cut < -kLargest) return -std::numeric_limits<float>::infinity();
-  const auto nearest = static_cast<float>(std::isinf(cut) ? cut : std::min(cut, kLargest));
-  return nearest > cut ? std::nextafter(nearest, -std::numeric_limits<float>::infinity()) : nearest;
-}
 
 /// The depth by which a good part of the training weight had reached its leaves.
 std::size_t typical_depth(const Tree& tree) {
@@ -50,7 +42,8 @@ void fetch(const Upcoming& upcoming, std::size_t first_row, std::size_t rows) {
 }  // namespace
 
 Layout::Layout(const Tree& tree, const Model& model)
-    : wide_steps_(tree.nodes.size() + 1),
+    : tiles_(tree, model),
+      wide_steps_(tree.nodes.size() + 1),
       moving_(wide_steps_.size()),
       jump_budget_(kMostLevelJumps) {
   if (!model.used_features().empty()) any_feature_ = model.used_features().front();
@@ -141,11 +134,21 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
   // hold up the rest. Spare lanes repeat a row.
   std::array<std::uint32_t, kBlockRows + kLanes> active;
   std::size_t count = block.rows;
-  for (std::uint32_t row = 0; row < count; ++row) {
-    active[row] = row;
-    leaves[row] = 1;
-  }
   Upcoming upcoming = block.upcoming;
+  if (block.for_tiles && !tiles_.empty()) {
+    tiles_.find_leaves(block, leaves);
+    if (std::count(leaves, leaves + block.rows, kUnfinished) == 0) return;
+    upcoming = {};
+    count = 0;
+    for (std::uint32_t row = 0; row < block.rows; ++row) {
+      active[count] = row;
+      count += leaves[row] == kUnfinished;
+      leaves[row] = std::max(leaves[row] + 1, 1U);
+    }
+  } else {
+    std::iota(active.begin(), active.begin() + count, 0);
+    std::fill_n(leaves, count, 1);
+  }
   for (std::size_t pass_steps = first_steps_; count > 0; pass_steps = kStepsAPass, upcoming = {}) {
     std::fill_n(active.begin() + count, kLanes, active[count - 1]);
     for (std::size_t first = 0; first < count; first += kLanes) {

@@ -6,44 +6,15 @@
 // caller hands those to the Walker.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 #include <vector>
 
 #include "hornbeam/model.hpp"
+#include "score/tiles.hpp"
 
 namespace hornbeam {
-
-inline constexpr std::size_t kBlockRows = 256;
-inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
-
-/// Memory that the next block will read, fetched while this one is walked.
-struct Upcoming {
-  std::span<const char* const> starts = {};  ///< one for a row-major table, else one a column
-  std::size_t bytes_a_row = 0;
-};
-
-/// Up to kBlockRows rows. Feature j of row i lies at columns[j] + i * byte_stride. A level is
-/// stored by level_cell().
-struct Block {
-  const char* const* columns;
-  std::ptrdiff_t byte_stride;
-  std::size_t rows;
-  Upcoming upcoming;
-};
-
-template <class Real>
-using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
-
-/// A categorical cell holds code + 1, or 0 for missing, as an integer in the bits of a Real.
-template <class Real>
-Real level_cell(Real code) {
-  const auto slot = static_cast<std::int32_t>(code > -1 ? code : Real{-1}) + 1;
-  return std::bit_cast<Real>(static_cast<BitsOf<Real>>(slot));
-}
 
 template <class Real>
 struct Step {
@@ -73,6 +44,7 @@ class Layout {
   template <class Real, bool kJumps>
   void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
 
+  Tiles tiles_;
   std::vector<Step<double>> wide_steps_;
   std::vector<Step<float>> narrow_steps_;
   std::vector<std::uint32_t> jumps_;

@@ -1,7 +1,8 @@
 core_sources += files(
   'answers.cpp',
-  'blocks.cpp',
+  'cursor.cpp',
   'layout.cpp',
   'row_scorer.cpp',
   'scorer.cpp',
+  'tiles.cpp',
 )

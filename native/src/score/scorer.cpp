@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "score/blocks.hpp"
+#include "score/cursor.hpp"
 #include "support/team.hpp"
 
 namespace hornbeam {
@@ -28,7 +28,7 @@ struct Worker {
 template <class Score>
 void for_each_block(const Plan& plan, const Table& table, const Execution& run,
                     const Score& score) {
-  const BoundTable bound(plan, table);
+  const BoundTable bound(plan, table, run.cpu);
   Team team(run, table.rows / kRowsPerTask);
   team.for_chunks(table.rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
     Worker worker{BlockCursor(plan, bound), Walker(plan.model.data(), 0), {}};

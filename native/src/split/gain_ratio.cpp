@@ -116,21 +116,11 @@ class QuinlanSearch {
     if (cuts == 0) return;
 
     // Naming one of the cuts takes this many bits, which the split has to earn back.
-    double charge = portable_log2(static_cast<double>(cuts));
-    const double least = rules_.style == QuinlanStyle::c50 ? std::min(charge, 1.0) : charge;
-    const Cut cut = best_cut(criterion_, column, range,
-                             (least + kQuinlanTolerance) / scale_.cases_per_unit, scratch);
+    const double charge = portable_log2(static_cast<double>(cuts));
+    const double floor = (charge + kQuinlanTolerance * scale_.cases) / scale_.cases_per_unit;
+    const Cut cut = best_cut(criterion_, column, range, floor, scratch);
     if (cut.left == 0) return;
-    const double low = column.value(cut.left - 1);
-    const double high = column.value(cut.left);
-    if (rules_.style == QuinlanStyle::c50) {
-      // A cut in a wide gap is cheaper to name.
-      const double widths =
-          (column.value(column.order.size() - 1) - column.value(0)) / (high - low);
-      if (widths < static_cast<double>(cuts)) charge = std::max(portable_log2(widths), least);
-    }
     const double gain = (cut.gain * scale_.cases_per_unit - charge) / scale_.cases;
-    if (gain <= kQuinlanTolerance) return;
 
     const Batch sums = criterion_.sums_before(blocks_of(column.order), cut.left, scratch);
     double left = 0;
@@ -138,7 +128,7 @@ class QuinlanSearch {
       left += sums.channel(c)[0] * scale_.cases_per_unit;
     const double branches[] = {left, scale_.cases - unknown - left};
     scale_.score(candidate, gain, branches);
-    place_threshold(candidate.split, low, high);
+    place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
     if (!std::isnan(column.absent_value))
       candidate.fallback = branch_of_value(candidate.split, column.absent_value);
   }

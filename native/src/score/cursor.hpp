@@ -16,12 +16,13 @@ namespace hornbeam {
 
 /// A table matched to a model.
 struct BoundTable {
-  BoundTable(const Scorer::Plan& plan, const Table& table);
+  BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu = CpuPath::portable);
 
   std::size_t rows;
   std::vector<ColumnReader> readers;  // by feature
   bool in_place = true;
   bool narrow = true;  // cells are floats, not doubles
+  bool for_tiles = false;
   std::ptrdiff_t byte_stride = 0;
   std::vector<const char*> streams;  // where the memory worth fetching ahead starts
 };

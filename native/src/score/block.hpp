@@ -1,0 +1,52 @@
+// The unit of batch scoring: a few rows, as the layouts read them.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <type_traits>
+
+namespace hornbeam {
+
+inline constexpr std::size_t kBlockRows = 256;
+inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
+
+/// Memory that the next block will read, fetched while this one is walked.
+struct Upcoming {
+  std::span<const char* const> starts = {};  ///< one for a row-major table, else one a column
+  std::size_t bytes_a_row = 0;
+};
+
+/// Up to kBlockRows rows. Feature j of row i lies at columns[j] + i * byte_stride. A level is
+/// stored by level_cell().
+struct Block {
+  const char* const* columns;
+  std::ptrdiff_t byte_stride;
+  std::size_t rows;
+  Upcoming upcoming;
+  bool for_tiles;  ///< its features are floats side by side, and AVX-512 may be used
+};
+
+template <class Real>
+using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+
+/// A categorical cell holds code + 1, or 0 for missing, as an integer in the bits of a Real.
+template <class Real>
+Real level_cell(Real code) {
+  const auto slot = static_cast<std::int32_t>(code > -1 ? code : Real{-1}) + 1;
+  return std::bit_cast<Real>(static_cast<BitsOf<Real>>(slot));
+}
+
+/// The largest float that is not above `cut`, so that a float compares with both alike.
+inline float narrowed(double cut) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  if (cut < -kLargest) return -std::numeric_limits<float>::infinity();
+  const auto nearest = static_cast<float>(std::isinf(cut) ? cut : std::min(cut, kLargest));
+  return nearest > cut ? std::nextafter(nearest, -std::numeric_limits<float>::infinity()) : nearest;
+}
+
+}  // namespace hornbeam
