@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 import hornbeam as hb
-from harness import Report, best_time, installed
+from harness import Report, best_time, installed, race
 from workloads import Array, labels, masks
 
 Counter = Callable[[Array, Array, int], Array]
@@ -62,12 +62,6 @@ def read(true: Array, pred: Array) -> None:
     """The quickest pass that NumPy has over memory."""
     true.view(np.uint8).max()
     pred.view(np.uint8).max()
-
-
-def race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, float]:
-    """The best time of each. They take turns, so that a slow spell of the machine hits both."""
-    rounds = [(best_time(ours, 0.04), best_time(theirs, 0.04)) for _ in range(4)]
-    return min(first for first, _ in rounds), min(second for _, second in rounds)
 
 
 def compare(
