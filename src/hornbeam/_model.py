@@ -179,7 +179,7 @@ class Model:
         return leaves[:, 0] if leaves.shape[1] == 1 else leaves
 
     def predict_one(self, row: Any) -> Any:
-        """The answer for one row: a mapping by name, or a sequence with a value for each feature."""
+        """The answer for one row: a mapping by name, or a sequence of every feature's value."""
         return self._row_scorer.predict(row)
 
     def count_gaps(self, X: Any) -> dict[str, Gaps]:

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-import workloads
-from support import tables
 
 import hornbeam as hb
+import workloads
+from support import tables
 
 
 @pytest.mark.parametrize(("trials", "peer"), [(1, "c50"), (10, "c50_boosted")])

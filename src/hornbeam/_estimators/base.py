@@ -88,7 +88,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self.classes_ = self.model_.classes
 
     def _checked(self, X: Any) -> tables.Source:
-        """An estimator asks for every column it was fitted on, used or not, as scikit-learn does."""
+        """An estimator wants every column it was fitted on, used or not, as in scikit-learn."""
         check_is_fitted(self, "model_")
         source = tables.open_table(X)
         expected = self.model_._expected

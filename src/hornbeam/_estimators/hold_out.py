@@ -28,7 +28,8 @@ def fold_settings(cv: Any, X: Any, y: Any, groups: Any, rows: int) -> dict[str, 
         return settings | {"n_folds": _settings.whole("cv", cv), "groups": ids}
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(
-            f"cv must be a count, a fold id for each row, (train, test) pairs or a splitter, got {cv!r}"
+            "cv must be a count, a fold id for each row, (train, test) pairs or a splitter, "
+            f"got {cv!r}"
         )
     if groups is not None and not hasattr(cv, "split"):
         raise ValueError(

@@ -47,8 +47,8 @@ def open_table(data: Any) -> Source:
         return _from_mapping({name: data[name] for name in data.dtype.names})
     if data.ndim != 2:
         raise ValueError(
-            f"X must have 2 dimensions, rows and columns, got shape {data.shape}. Reshape your data: "
-            "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+            f"X must have 2 dimensions, rows and columns, got shape {data.shape}. "
+            "Reshape your data: X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
         )
     array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
     matrix = array if array.dtype.kind in _NUMBER_KINDS else None
@@ -128,8 +128,8 @@ def _refuse_repeats(names: Sequence[str]) -> None:
 def training_table(source: Source, categorical_features: Any) -> native.Table:
     if source.width == 0 or source.rows == 0:
         raise ValueError(
-            f"X has 0 {'feature(s)' if source.rows else 'rows'} (shape=({source.rows}, {source.width})) "
-            "while a minimum of 1 is required."
+            f"X has 0 {'feature(s)' if source.rows else 'rows'} "
+            f"(shape=({source.rows}, {source.width})) while a minimum of 1 is required."
         )
     chosen = _categorical_positions(categorical_features, source)
     if source.matrix is not None:
@@ -140,7 +140,8 @@ def training_table(source: Source, categorical_features: Any) -> native.Table:
     for j in chosen:
         if converted[j].times is not None:
             raise TypeError(
-                f"column {converted[j].name!r} holds times; to use them as levels, turn them into text"
+                f"column {converted[j].name!r} holds times; "
+                "to use them as levels, turn them into text"
             )
         if converted[j].kind == "numeric":
             converted[j] = converted[j]._replace(kind="categorical")
@@ -157,7 +158,10 @@ def _warn_of_merged_times(column: Column) -> None:
     ):
         return
     if len(np.unique(column.values)) < len(np.unique(column.times)):
-        message = f"column {column.name!r} has times less than a microsecond apart that no cut can tell apart"
+        message = (
+            f"column {column.name!r} has times less than a microsecond apart "
+            "that no cut can tell apart"
+        )
         warnings.warn(message, HornbeamWarning, stacklevel=2)
 
 
@@ -165,8 +169,8 @@ def _categorical_positions(setting: Any, source: Source) -> Sequence[int]:
     if isinstance(setting, str) or not isinstance(setting, Iterable):
         if setting not in ("from_dtype", "all", None):
             raise ValueError(
-                "categorical_features must be 'from_dtype', 'all', or a list of names, positions or "
-                f"booleans, got {setting!r}"
+                "categorical_features must be 'from_dtype', 'all', or a list of names, positions "
+                f"or booleans, got {setting!r}"
             )
         return range(source.width if setting == "all" else 0)
     items = list(setting)
@@ -181,7 +185,8 @@ def _categorical_positions(setting: Any, source: Source) -> Sequence[int]:
         in_range = isinstance(item, numbers.Integral) and 0 <= int(item) < source.width
         if not in_range and not (isinstance(item, str) and item in positions):
             raise ValueError(
-                f"categorical_features names {item!r}, which is not one of the {source.width} columns of X"
+                f"categorical_features names {item!r}, "
+                f"which is not one of the {source.width} columns of X"
             )
     return [positions[item] if isinstance(item, str) else int(item) for item in items]
 
@@ -202,7 +207,8 @@ def scoring_table(source: Source, expected: Expected) -> native.Table:
     if not found and (source.names is None or not expected.named):
         if source.width != len(expected.names):
             raise ValueError(
-                f"the table has {source.width} columns, but the model was fitted on {len(expected.names)}"
+                f"the table has {source.width} columns, "
+                f"but the model was fitted on {len(expected.names)}"
             )
         found = {name: j for j, name in enumerate(expected.names)}
     wanted = (expected.names[j] for j in expected.used)
