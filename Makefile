@@ -1,0 +1,67 @@
+# docs/development.md describes these targets.
+
+PYTHON ?= python3
+VENV := .venv
+PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+# Folders are listed too, so that removing a file also rebuilds the wheel.
+SOURCES := pyproject.toml meson.build meson.options \
+	$(shell find native src -name __pycache__ -prune -o -print)
+CPP_FILES = $(shell find native src tests examples bench -name '*.[ch]pp')
+
+.PHONY: demo test engines lint bench sanitize release-check clean
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+demo: $(VENV)/.extra-cli
+	hornbeam train examples/mushroom.csv --target class --max-depth 8 --min-samples-split 11 \
+		--max-categories 15 --prior edible=1 --prior poisonous=10
+
+test: $(VENV)/.extra-test
+	pytest $(ARGS)
+
+engines: $(VENV)/.extra-dask $(VENV)/.extra-spark
+
+bench: $(VENV)/.extra-test $(VENV)/.group-bench engines
+	python bench/run.py $(ARGS)
+
+lint: $(VENV)/.extra-test $(VENV)/.group-lint
+	ruff format --check .
+	ruff check .
+	cython-lint src/hornbeam/_core/*.p[xy][dix]
+	clang-format --dry-run --Werror $(CPP_FILES)
+	mypy
+	python -m mypy.stubtest hornbeam._core.native
+
+sanitize: $(VENV)/.extra-test
+	tools/sanitize.sh address $(ARGS)
+
+release-check: lint test sanitize
+
+clean:
+	rm -rf build dist $(VENV)
+
+# Each file below records that its step is done.
+
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	touch $@
+
+$(VENV)/.group-%: pyproject.toml $(VENV)/.created
+	$(PIP) install --group $*
+	touch $@
+
+$(VENV)/.installed: $(SOURCES) $(VENV)/.group-build
+	@echo "Building the wheel. The first time, this takes a minute or two."
+	rm -rf build/wheel
+	$(PIP) wheel . --no-deps --no-build-isolation -Cbuild-dir=build/release -w build/wheel
+	$(PIP) install --no-deps --force-reinstall build/wheel/*.whl
+	touch $@
+
+$(VENV)/.extra-%: pyproject.toml | $(VENV)/.installed
+	$(PIP) install "$$(echo build/wheel/*.whl)[$*]"
+	touch $@
+
+.PRECIOUS: $(VENV)/.group-%
