@@ -42,12 +42,13 @@ std::vector<Value> distinct_numbers(const Column& column, std::span<const std::u
 }
 
 /// The column read as a feature of this kind, by row.
-std::vector<double> read_target(const Column& target, FeatureKind kind,
-                                const std::vector<Value>& classes) {
+template <class Real>
+std::vector<Real> read_target(const Column& target, FeatureKind kind,
+                              const std::vector<Value>& classes) {
   const Feature feature{target.name.empty() ? "y" : target.name, kind, classes};
   const LevelIndex index(classes);
-  std::vector<double> cells(target.values.size);
-  ColumnReader(target, feature, index).read<double>(0, cells);
+  std::vector<Real> cells(target.values.size);
+  ColumnReader(target, feature, index).read<Real>(0, cells);
   return cells;
 }
 
@@ -145,7 +146,7 @@ std::vector<Value> classes_of(const Dataset& data) {
 
 std::vector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
                                        const std::vector<Value>& classes) {
-  const std::vector<double> cells = read_target(target, FeatureKind::categorical, classes);
+  const std::vector<float> cells = read_target<float>(target, FeatureKind::categorical, classes);
   std::vector<std::uint32_t> labels(cells.size());
   for (const std::uint32_t row : rows) {
     if (std::isnan(cells[row])) {
@@ -165,7 +166,7 @@ std::vector<double> read_values(const Column& target, std::span<const std::uint3
            to_string(*std::ranges::find_if(*target.dictionary, is_text)),
            "; regression needs numbers, so use a classifier");
   }
-  std::vector<double> values = read_target(target, FeatureKind::numeric, {});
+  std::vector<double> values = read_target<double>(target, FeatureKind::numeric, {});
   for (const std::uint32_t row : rows) {
     if (std::isnan(values[row])) refuse_missing_target(row);
     if (std::abs(values[row]) > kLargestTarget) {

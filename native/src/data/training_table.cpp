@@ -65,18 +65,26 @@ TrainingTable::TrainingTable(const Dataset& data, Task task, Team& team)
   schema_.label_type = data.label_type;
   root_.size = used_.rows.size();
   root_.rows = store_.rows.reserve(root_.size);
+  // The target is one column, so it is put in order while the others are being read.
+  std::vector<std::uint8_t> rounded;
+  team.for_each(2, [&](std::size_t half) {
+    if (half == 0) return order_rows(data.target, task, team);
+    describe_features(data, team);
+    choose_predictors(data);
+    rounded = read_cells(team);
+  });
+  arrange_columns(rounded, team);
+}
+
+void TrainingTable::order_rows(const Column& target, Task task, Team& team) {
   if (task == Task::classification) {
-    order_by_class(data.target);
+    order_by_class(target);
   } else {
-    order_by_value(data.target, team);
+    order_by_value(target, team);
   }
-  if (!used_.weights.empty()) {
-    root_.weights = store_.weights.reserve(root_.size);
-    for (std::size_t i = 0; i < root_.size; ++i) root_.weights[i] = used_.weights[root_.rows[i]];
-  }
-  describe_features(data, team);
-  choose_predictors(data);
-  arrange_columns(read_cells(team), team);
+  if (used_.weights.empty()) return;
+  root_.weights = store_.weights.reserve(root_.size);
+  for (std::size_t i = 0; i < root_.size; ++i) root_.weights[i] = used_.weights[root_.rows[i]];
 }
 
 const Predictor& TrainingTable::predictor_of(std::uint32_t feature) const {

@@ -70,6 +70,7 @@ class TrainingTable {
  private:
   void describe_features(const Dataset& data, Team& team);
   void choose_predictors(const Dataset& data);
+  void order_rows(const Column& target, Task task, Team& team);
   void order_by_class(const Column& target);
   void order_by_value(const Column& target, Team& team);
   std::vector<std::uint8_t> read_cells(Team& team);

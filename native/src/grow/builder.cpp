@@ -105,12 +105,12 @@ class Builder {
     if (node.is_leaf()) return;
     node.tn = 0;
     Router& router = worker.router;
-    router.follow_primary(table_, sample, node);
+    router.follow_primary(table_, sample, node, worker.work);
     splitter_.back_up(sample, router.branches(), node, worker.work);
     router.finish(table_, sample, splitter_.missing_rule(), node);
 
-    const auto parts = worker.partition.move_rows(sample, router.branches(),
-                                                  router.rows_of_branch(), router.shares());
+    const auto parts = worker.partition.move_rows(
+        sample, router.branches(), router.rows_of_branch(), router.shares(), worker.work);
     Draft* children = pending.draft->children =
         families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
     worker.splittable.clear();

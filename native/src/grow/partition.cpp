@@ -34,7 +34,7 @@ void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch,
 std::span<const Sample> Partition::move_rows(const Sample& parent,
                                              std::span<const std::uint32_t> branches,
                                              std::span<const std::size_t> rows_of_branch,
-                                             std::span<const double> shares) {
+                                             std::span<const double> shares, Workspace& work) {
   parent_ = parent;
   branches_ = branches;
   lay_out_children(rows_of_branch, shares);
@@ -44,12 +44,14 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
       in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
   destinations_.reserve(parent.size);
   if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
-    move_two_ways(branches, rows, weights);
+    move_two_ways(rows, weights, work);
   } else {
     move_many_ways(branches, shares, rows, weights);
   }
-  if (in_place) std::copy_n(rows, parent.size, parent.rows);
-  if (in_place && weights) std::copy_n(weights, parent.size, parent.weights);
+  work.for_ranges(in_place ? parent.size : 0, [&](std::size_t begin, std::size_t end) {
+    std::copy(rows + begin, rows + end, parent.rows + begin);
+    if (weights) std::copy(weights + begin, weights + end, parent.weights + begin);
+  });
 
   children_.assign(rows_of_branch.size(), joined_);
   for (std::size_t branch = 0; branch < children_.size(); ++branch) {
@@ -61,22 +63,33 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
   return children_;
 }
 
-void Partition::move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows,
-                              double* weights) {
-  Entry* destinations = destinations_.data();
-  const std::uint32_t* from = parent_.rows;
-  std::uint32_t left = 0;
-  std::uint32_t right = starts_[1];
-  for (std::size_t i = 0; i < branches.size(); ++i) {
-    const std::uint32_t branch = branches[i];
-    const std::uint32_t to = left ^ ((left ^ right) & (0 - branch));
-    right += branch;
-    left += branch ^ 1;
-    destinations[i] = entry_for(to);
-    rows[to] = from[i];
+void Partition::move_two_ways(std::uint32_t* rows, double* weights, Workspace& work) {
+  const std::uint32_t* branches = branches_.data();
+  rights_before_.assign(parent_.size / Workspace::kRowsPerRange + 1, 0);
+  if (work.is_shared()) {
+    work.for_ranges(parent_.size, [&](std::size_t begin, std::size_t end) {
+      rights_before_[begin / Workspace::kRowsPerRange] =
+          std::reduce(branches + begin, branches + end);
+    });
+    std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
-  for (std::size_t i = 0; weights && i < branches.size(); ++i)
-    weights[position_of(destinations[i])] = parent_.weights[i];
+  work.for_ranges(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
+    Entry* destinations = destinations_.data();
+    const std::uint32_t* from = parent_.rows;
+    const std::uint32_t rights = rights_before_[begin / Workspace::kRowsPerRange];
+    std::uint32_t left = begin - rights;
+    std::uint32_t right = starts_[1] + rights;
+    for (std::size_t i = begin; i < end; ++i) {
+      const std::uint32_t branch = branches[i];
+      const std::uint32_t to = left ^ ((left ^ right) & (0 - branch));
+      right += branch;
+      left += branch ^ 1;
+      destinations[i] = entry_for(to);
+      rows[to] = from[i];
+    }
+    for (std::size_t i = begin; weights && i < end; ++i)
+      weights[position_of(destinations[i])] = parent_.weights[i];
+  });
 }
 
 void Partition::move_many_ways(std::span<const std::uint32_t> branches,
@@ -147,7 +160,8 @@ Sample subsample(const TrainingTable& table, const Sample& sample, const std::ve
   Workspace work;
   work.join(team, &helpers);
   Partition partition;
-  const std::span<const Sample> parts = partition.move_rows(sample, branches, rows_of_branch, {});
+  const std::span<const Sample> parts =
+      partition.move_rows(sample, branches, rows_of_branch, {}, work);
   partition.move_cells(table.predictors(), work);
   return parts.front();
 }

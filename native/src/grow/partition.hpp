@@ -25,7 +25,7 @@ class Partition {
   /// its weight multiplied by that child's share. The parent's rows and weights are lost.
   std::span<const Sample> move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
                                     std::span<const std::size_t> rows_of_branch,
-                                    std::span<const double> shares);
+                                    std::span<const double> shares, Workspace& work);
 
   /// Moves the predictors' cells. Only needed if some child will be split in turn.
   void move_cells(std::span<const Predictor> predictors, Workspace& work);
@@ -33,7 +33,7 @@ class Partition {
  private:
   void lay_out_children(std::span<const std::size_t> rows_of_branch,
                         std::span<const double> shares);
-  void move_two_ways(std::span<const std::uint32_t> branches, std::uint32_t* rows, double* weights);
+  void move_two_ways(std::uint32_t* rows, double* weights, Workspace& work);
   void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
                       std::uint32_t* rows, double* weights);
   void scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
@@ -43,7 +43,8 @@ class Partition {
   Sample joined_;  // the children, end to end
   std::vector<Sample> children_;
   std::vector<std::uint32_t> starts_;
-  std::vector<std::uint32_t> sharing_;  // the children that divided rows go to
+  std::vector<std::uint32_t> rights_before_;  // by range of positions
+  std::vector<std::uint32_t> sharing_;        // the children that divided rows go to
   std::size_t divided_rows_ = 0;
   std::span<const std::uint32_t> branches_;
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed

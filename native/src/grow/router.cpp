@@ -11,7 +11,8 @@ std::uint32_t heaviest_branch(std::span<const double> weights) {
   return branch;
 }
 
-void Router::follow_primary(const TrainingTable& table, const Sample& sample, const Node& node) {
+void Router::follow_primary(const TrainingTable& table, const Sample& sample, const Node& node,
+                            Workspace& work) {
   const Split& split = node.splits.front();
   const Predictor& predictor = table.predictor_of(split.feature);
   size_ = sample.size;
@@ -19,7 +20,7 @@ void Router::follow_primary(const TrainingTable& table, const Sample& sample, co
   unrouted_.clear();
   rows_of_branch_.assign(node.n_children, 0);
   if (split.kind == SplitKind::threshold)
-    return follow_threshold(column_of(table, sample, predictor), split);
+    return follow_threshold(column_of(table, sample, predictor), split, work);
   if (split.kind == SplitKind::levels) {
     follow_levels(sample.codes(predictor.slot), table.level_count(predictor), split);
   } else {
@@ -29,16 +30,21 @@ void Router::follow_primary(const TrainingTable& table, const Sample& sample, co
   count_rows();
 }
 
-void Router::follow_threshold(const SortedColumn& column, const Split& split) {
+void Router::follow_threshold(const SortedColumn& column, const Split& split, Workspace& work) {
   const std::size_t present = count_present(column.order);
   const std::size_t left = column.count_up_to(split.threshold);
   rows_of_branch_ = {left, present - left};
   // Only the smaller side is written row by row.
   const std::uint32_t smaller = 2 * left < present ? 0 : 1;
   std::uint32_t* branches = branches_.data();
-  std::fill_n(branches, size_, smaller ^ 1);
-  for (const Entry entry : column.order.subspan(smaller * left, rows_of_branch_[smaller]))
-    branches[position_of(entry)] = smaller;
+  work.for_ranges(size_, [=](std::size_t begin, std::size_t end) {
+    std::fill(branches + begin, branches + end, smaller ^ 1);
+  });
+  const auto side = column.order.subspan(smaller * left, rows_of_branch_[smaller]);
+  work.for_ranges(side.size(), [=](std::size_t begin, std::size_t end) {
+    for (const Entry entry : side.subspan(begin, end - begin))
+      branches[position_of(entry)] = smaller;
+  });
   for (const Entry entry : column.order.subspan(present)) {
     branches[position_of(entry)] = kNoBranch;
     unrouted_.push_back(position_of(entry));

@@ -12,7 +12,8 @@ namespace hornbeam {
 class Router {
  public:
   /// Routes by the primary split alone.
-  void follow_primary(const TrainingTable& table, const Sample& sample, const Node& node);
+  void follow_primary(const TrainingTable& table, const Sample& sample, const Node& node,
+                      Workspace& work);
 
   /// Routes the rest by the surrogates. Then it settles the fallback, unless the node has one, and
   /// the shares. Rows still left take the fallback, or keep kNoBranch if the rule divides them.
@@ -24,7 +25,7 @@ class Router {
   std::span<const double> shares() const { return shares_; }
 
  private:
-  void follow_threshold(const SortedColumn& column, const Split& split);
+  void follow_threshold(const SortedColumn& column, const Split& split, Workspace& work);
   void follow_levels(std::span<const std::uint32_t> codes, std::size_t levels, const Split& split);
   void count_rows();
 

@@ -46,9 +46,4 @@ void Agreement::bound(Batch left, std::size_t count, const double* total, double
   });
 }
 
-/// Negative for rows that mostly went left.
-double Agreement::mean(Batch sums) const {
-  return -sums.channel(kSum)[0] / sums.channel(kWeight)[0];
-}
-
 }  // namespace hornbeam

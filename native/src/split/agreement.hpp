@@ -11,7 +11,7 @@
 
 namespace hornbeam {
 
-class Agreement final : public SummedCriterion {
+class Agreement final : public SummedScorer {
  public:
   /// `branches` holds the primary's answer by position: 0, 1 or kNoBranch.
   void prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches,
@@ -25,12 +25,10 @@ class Agreement final : public SummedCriterion {
              Scratch& scratch) const override;
   void bound(Batch left, std::size_t count, const double* total, double* out,
              Scratch& scratch) const override;
-  double mean(Batch sums) const override;
-  bool has_shortcut() const override { return true; }
 
  private:
   FixedWeights weights_;
-  AmountTally tally_;
+  AmountTally tally_{/*weighs=*/false};
   double sent_[2] = {};
   CpuPath cpu_ = CpuPath::portable;
 };

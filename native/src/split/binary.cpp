@@ -12,12 +12,7 @@ CutRange leaving(std::size_t min_rows, std::size_t rows) {
 
 void take_cut(const SortedColumn& column, const Cut& cut, Candidate& candidate) {
   candidate.gain = cut.gain;
-  if ((column.order[cut.left] & kAbsent) != 0) {
-    candidate.split.threshold = kInfinity;
-    candidate.split.clearance = 0;
-  } else {
-    place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
-  }
+  candidate.around_cut = {column.order[cut.left - 1], column.order[cut.left]};
 }
 
 /// Scans with the missing values last, where they may also stand alone, and then with them first.
@@ -92,6 +87,7 @@ const Candidate* best_binary_split(const TrainingTable& table, const Sample& sam
       });
   Candidate& winner = first_best(work.candidates);
   if (winner.gain == 0) return nullptr;
+  place_threshold(table, sample, winner);
   winner.split.improvement = winner.gain * criterion.unit();
   return &winner;
 }

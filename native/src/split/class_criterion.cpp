@@ -1,6 +1,7 @@
 #include "split/class_criterion.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 #include <numeric>
 
@@ -53,6 +54,32 @@ void two_class_gini(const Candidates& in, double* __restrict out) {
     const double cross = first[i] * r1 - second[i] * r0;
     out[i] =
         scale * cross * cross / ((f0 * first[i] + f1 * second[i]) * (f0 * r0 + f1 * r1) + kTiny);
+  }
+}
+
+/// As many_classes(), but with a few classes every sum stays in a register.
+template <std::size_t kClasses>
+void few_class_gini(const Candidates& in, double* __restrict out) {
+  const double mass = in.mass();
+  std::array<double, kClasses> factor;
+  std::array<double, kClasses> total;
+  std::copy_n(in.factors.begin(), kClasses, factor.begin());
+  std::copy_n(in.total, kClasses, total.begin());
+  const Batch left = in.left;
+  for (std::size_t i = 0; i < in.count; ++i) {
+    double on_left = 0;
+    double on_right = 0;
+    for (std::size_t k = 0; k < kClasses; ++k) {
+      on_left += factor[k] * left.channel(k)[i];
+      on_right += factor[k] * (total[k] - left.channel(k)[i]);
+    }
+    double squares = 0;
+    for (std::size_t k = 0; k < kClasses; ++k) {
+      const double l = left.channel(k)[i];
+      const double d = factor[k] * (l * on_right - (total[k] - l) * on_left);
+      squares += d * d;
+    }
+    out[i] = squares / (on_left * on_right * mass + kTiny);
   }
 }
 
@@ -176,6 +203,12 @@ void ClassCriterion::score(Batch left, std::size_t count, const double* total, d
   const Candidates in{left, count / Numbers::kLanes * Numbers::kLanes, total, factors_};
   if (has_shortcut() && kind_ != CriterionKind::entropy) {
     return vectorised(cpu_, [&in, out] { two_class_gini(in, out); });
+  }
+  if (kind_ == CriterionKind::gini && factors_.size() <= 5) {
+    return vectorised(cpu_, [&in, out] {
+      if (in.factors.size() == 3) return few_class_gini<3>(in, out);
+      return in.factors.size() == 4 ? few_class_gini<4>(in, out) : few_class_gini<5>(in, out);
+    });
   }
   double* work = scratch.work.reserve(3 * count);
   vectorised(cpu_, [&] { many_classes(in, kind_, in_order_, out, work); });

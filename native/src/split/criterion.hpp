@@ -115,16 +115,20 @@ struct SubsetLimits {
   bool verify_shortcut = false;
 };
 
-class Criterion {
+/// All that the scan needs.
+class CutScorer {
  public:
-  virtual ~Criterion() = default;
+  virtual ~CutScorer() = default;
 
   /// For each block, a number that no cut after one of its entries exceeds.
   virtual const double* survey(const Blocks& blocks, Scratch& scratch) const = 0;
 
   /// The gain of the cut after each entry of block b. Follows survey().
   virtual const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const = 0;
+};
 
+class Criterion : public virtual CutScorer {
+ public:
   /// The gain of the best subset of scratch.groups, which it leaves in scratch.sides with the lower
   /// targets on side 0. Returns 0 if none reaches `floor`.
   virtual double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const = 0;

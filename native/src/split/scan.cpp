@@ -12,14 +12,15 @@ constexpr double kBoundSlack = 1e-7;
 
 }  // namespace
 
-std::size_t SortedColumn::end_of_run(std::size_t i) const {
-  std::size_t inside = i;
+std::size_t SortedColumn::end_of_tied_run(std::size_t i) const {
+  const double tied = value(i);
+  const auto in_run = [&](std::size_t j) {
+    return j < order.size() && (order[j] & kFlags) != 0 && value(j) == tied;
+  };
   std::size_t step = 1;
-  for (; inside + step < order.size() && same(i, inside + step); step *= 2) inside += step;
-  for (step /= 2; step > 0; step /= 2) {
-    if (inside + step < order.size() && same(i, inside + step)) inside += step;
-  }
-  return inside + 1;
+  for (; in_run(i + step); step *= 2) i += step;
+  for (step /= 2; step > 0; step /= 2) i += in_run(i + step) ? step : 0;
+  return i + 1;
 }
 
 std::size_t SortedColumn::count_up_to(double threshold) const {
@@ -34,7 +35,7 @@ Blocks blocks_of(std::span<const Entry> order) {
   return {order, std::clamp<int>(std::bit_width(order.size()) / 2 - 1, 4, 8)};
 }
 
-Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange range, double floor,
+Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange range, double floor,
              Scratch& scratch) {
   if (range.first > range.last || range.last >= column.order.size()) return {};
   const Blocks blocks = blocks_of(column.order);
@@ -42,15 +43,27 @@ Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange ra
   Leaders& leaders = scratch.leaders;
   leaders.reset(floor);
 
+  // The last run of equal values that was met: no cut lies inside it.
+  std::size_t run_begin = 0;
+  std::size_t run_end = 0;
   const auto open = [&](std::size_t b) {
     const std::size_t start = b * blocks.block + 1;
-    const std::size_t first = std::max(start, range.first);
     const std::size_t last = std::min(start + blocks.block - 1, range.last);
-    if (column.same(first - 1, last)) return;
+    std::size_t left = std::max(start, range.first);
+    if (left > run_begin) left = std::max(left, run_end);
+    if (left > last) return;
     const double* gains = criterion.gains(blocks, b, scratch);
-    for (std::size_t left = first; left <= last; ++left) {
-      const double gain = gains[left - start];
-      if (gain >= leaders.floor() && !column.same(left - 1, left)) leaders.add(gain, left);
+    for (; left <= last; ++left) {
+      if (!(gains[left - start] >= leaders.floor())) [[likely]]
+        continue;
+      const std::size_t end = column.end_of_run(left - 1);
+      if (end == left) {
+        leaders.add(gains[left - start], left);
+      } else {
+        run_begin = left - 1;
+        run_end = end;
+        left = end - 1;
+      }
     }
   };
   const auto promising = [&](std::size_t b) {

@@ -34,7 +34,10 @@ struct SortedColumn {
   }
 
   /// One past the last entry with the value of entry i, in time logarithmic in the run's length.
-  std::size_t end_of_run(std::size_t i) const;
+  std::size_t end_of_run(std::size_t i) const {
+    return (order[i] & kFlags) == 0 ? i + 1 : end_of_tied_run(i);
+  }
+  std::size_t end_of_tied_run(std::size_t i) const;
 
   /// How many entries have a value of at most `threshold`.
   std::size_t count_up_to(double threshold) const;
@@ -55,7 +58,7 @@ struct Cut {
 Blocks blocks_of(std::span<const Entry> order);
 
 /// The best cut that reaches `floor`; the lowest one on a tie.
-Cut best_cut(const Criterion& criterion, const SortedColumn& column, CutRange range, double floor,
+Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange range, double floor,
              Scratch& scratch);
 
 /// How many cuts in the range lie between different values.

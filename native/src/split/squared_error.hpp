@@ -24,7 +24,7 @@ class SquaredError final : public SummedCriterion {
 
  private:
   FixedWeights weights_;
-  AmountTally tally_;
+  AmountTally tally_{/*weighs=*/true};
   CpuPath cpu_ = CpuPath::portable;
 };
 

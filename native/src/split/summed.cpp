@@ -18,7 +18,7 @@ void keep_as_totals(Batch sums, std::size_t channels, Scratch& scratch) {
 
 }  // namespace
 
-const double* SummedCriterion::survey(const Blocks& blocks, Scratch& scratch) const {
+const double* SummedScorer::survey(const Blocks& blocks, Scratch& scratch) const {
   // A single block is simply opened.
   if (blocks.order.size() <= blocks.block) return &kInfinity;
   const std::size_t count = blocks.count();
@@ -31,7 +31,7 @@ const double* SummedCriterion::survey(const Blocks& blocks, Scratch& scratch) co
   return bounds;
 }
 
-Batch SummedCriterion::running_sums(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
+Batch SummedScorer::running_sums(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
   const std::size_t channels = tally().channels();
   const Batch sums = make_batch(scratch.running_sums, channels, blocks.block);
   if (blocks.order.size() > blocks.block) {
@@ -44,24 +44,24 @@ Batch SummedCriterion::running_sums(const Blocks& blocks, std::size_t b, Scratch
   return sums;
 }
 
-const double* SummedCriterion::gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
+const double* SummedScorer::gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
   const Batch sums = running_sums(blocks, b, scratch);
   double* out = scratch.gains.reserve(blocks.block);
   score(sums, round_up(blocks[b].size(), Numbers::kLanes), scratch.totals.data(), out, scratch);
   return out;
 }
 
-Batch SummedCriterion::sums_before(const Blocks& blocks, std::size_t left, Scratch& scratch) const {
+Batch SummedScorer::sums_before(const Blocks& blocks, std::size_t left, Scratch& scratch) const {
   return running_sums(blocks, blocks.block_of(left - 1), scratch)
       .from((left - 1) & (blocks.block - 1));
 }
 
-Batch SummedCriterion::sum_groups(Scratch& scratch) const {
+Batch SummedScorer::sum_groups(Scratch& scratch) const {
   const LevelGroups& groups = scratch.groups;
   const std::size_t channels = tally().channels();
   std::int64_t* by_slot = scratch.fixed.reserve(groups.slots() * channels);
   std::fill_n(by_slot, groups.slots() * channels, 0);
-  tally().by_slot(groups.slot_of_position(), by_slot);
+  tally().by_slot(groups.slot_of_position(), {by_slot, groups.slots() * channels});
   const Batch sums = make_batch(scratch.group_sums, channels, groups.size());
   double* total = scratch.totals.reserve(channels);
   for (std::size_t c = 0; c < channels; ++c) {

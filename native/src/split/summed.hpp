@@ -34,19 +34,18 @@ class Tally {
   /// Candidate i of `out` becomes candidate 0 of `start` plus entries 0 to i.
   virtual void running(std::span<const Entry> entries, Batch start, Batch out,
                        Scratch& scratch) const = 0;
-  /// Adds each position to sums[slot * channels + channel].
+  /// Sets sums[slot * channels + channel], which start at 0.
   virtual void by_slot(std::span<const std::uint32_t> slot_of_position,
-                       std::int64_t* sums) const = 0;
+                       std::span<std::int64_t> sums) const = 0;
 
  protected:
   std::size_t channels_ = 0;
 };
 
-class SummedCriterion : public Criterion {
+class SummedScorer : public virtual CutScorer {
  public:
   const double* survey(const Blocks& blocks, Scratch& scratch) const final;
   const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const final;
-  double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const final;
 
   /// The sums over the first `left` entries, as candidate 0. Follows best_cut(), which also leaves
   /// the sums over all entries in scratch.totals.
@@ -61,13 +60,19 @@ class SummedCriterion : public Criterion {
   /// out[i] >= the gain of any cut on the way from candidate i to candidate i + 1.
   virtual void bound(Batch left, std::size_t count, const double* total, double* out,
                      Scratch& scratch) const = 0;
+
+ private:
+  Batch running_sums(const Blocks& blocks, std::size_t b, Scratch& scratch) const;
+};
+
+class SummedCriterion : public Criterion, public SummedScorer {
+ public:
+  double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const final;
+
   /// The mean target of candidate 0.
   virtual double mean(Batch sums) const = 0;
   /// Whether some prefix of the groups, sorted by mean, is always a best subset.
   virtual bool has_shortcut() const = 0;
-
- private:
-  Batch running_sums(const Blocks& blocks, std::size_t b, Scratch& scratch) const;
 };
 
 /// A Batch in `memory` with room for this many candidates.

@@ -25,7 +25,7 @@ void imitate_by_threshold(const Agreement& agreement, const SortedColumn& column
   const Cut cut = best_cut(agreement, column, range, floor, scratch);
   if (cut.left == 0) return;
   candidate.gain = cut.gain;
-  place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
+  candidate.around_cut = {column.order[cut.left - 1], column.order[cut.left]};
   const double on_left =
       agreement.sums_before(blocks_of(column.order), cut.left, scratch).channel(kSum)[0];
   candidate.split.inversed = on_left < scratch.totals.data()[kSum] / 2;
@@ -83,6 +83,7 @@ void add_surrogates(const TrainingTable& table, const Sample& sample,
   node.splits.reserve(splits);
   while (node.splits.size() < splits) {
     Candidate& next = first_best(work.candidates);
+    place_threshold(table, sample, next);
     next.split.agreement = next.gain / routed;
     next.split.improvement = improvement * (next.gain - majority) / (routed - majority);
     node.splits.push_back(next.split);

@@ -171,7 +171,7 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
 }
 
 void ClassTally::by_slot(std::span<const std::uint32_t> slot_of_position,
-                         std::int64_t* sums) const {
+                         std::span<std::int64_t> sums) const {
   with_weights(weights_.data(), [&, channels = channels_](auto weight) {
     for (std::size_t c = 0; c < channels; ++c) {
       const ClassRun run = runs_[c];
@@ -227,15 +227,22 @@ void AmountTally::running(std::span<const Entry> entries, Batch start, Batch out
 }
 
 void AmountTally::by_slot(std::span<const std::uint32_t> slot_of_position,
-                          std::int64_t* sums) const {
-  with_weights(weights_, [=, amounts = amounts_.data()](auto weight) {
-    for (std::size_t i = 0; i < slot_of_position.size(); ++i) {
-      std::int64_t* slot = sums + std::size_t{slot_of_position[i]} * 3;
-      const std::int64_t amount = amounts[i];
-      slot[kWeight] += weight(i);
-      slot[kSum] += amount;
-      slot[kMagnitude] += std::abs(amount);
-    }
+                          std::span<std::int64_t> sums) const {
+  // Positive and negative amounts are kept apart at first, which takes one addition a row.
+  const std::int64_t* amounts = amounts_.data();
+  for (std::size_t i = 0; i < slot_of_position.size(); ++i) {
+    sums[std::size_t{slot_of_position[i]} * 3 + kSum + (amounts[i] < 0)] += amounts[i];
+  }
+  for (std::size_t slot = 0; slot < sums.size(); slot += 3) {
+    const std::int64_t positive = sums[slot + kSum];
+    const std::int64_t negative = sums[slot + kMagnitude];
+    sums[slot + kSum] = positive + negative;
+    sums[slot + kMagnitude] = positive - negative;
+  }
+  if (!weighs_) return;
+  with_weights(weights_, [=](auto weight) {
+    for (std::size_t i = 0; i < slot_of_position.size(); ++i)
+      sums[std::size_t{slot_of_position[i]} * 3 + kWeight] += weight(i);
   });
 }
 

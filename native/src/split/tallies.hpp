@@ -62,7 +62,8 @@ class ClassTally final : public Tally {
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
   void running(std::span<const Entry> entries, Batch start, Batch out,
                Scratch& scratch) const override;
-  void by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const override;
+  void by_slot(std::span<const std::uint32_t> slot_of_position,
+               std::span<std::int64_t> sums) const override;
 
  private:
   std::vector<ClassRun> runs_;
@@ -76,7 +77,8 @@ class AmountTally final : public Tally {
  public:
   enum Channel : std::uint8_t { kWeight, kSum, kMagnitude };
 
-  AmountTally() { channels_ = 3; }
+  /// Unless it `weighs`, the weight channel is not to be read.
+  explicit AmountTally(bool weighs) : weighs_(weighs) { channels_ = 3; }
 
   /// Returns room for the amounts, by position. `weights` may be null for all 1.
   std::int64_t* prepare(std::size_t positions, const std::int64_t* weights, CpuPath cpu);
@@ -84,9 +86,11 @@ class AmountTally final : public Tally {
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
   void running(std::span<const Entry> entries, Batch start, Batch out,
                Scratch& scratch) const override;
-  void by_slot(std::span<const std::uint32_t> slot_of_position, std::int64_t* sums) const override;
+  void by_slot(std::span<const std::uint32_t> slot_of_position,
+               std::span<std::int64_t> sums) const override;
 
  private:
+  bool weighs_;
   Buffer<std::int64_t> amounts_;
   const std::int64_t* weights_ = nullptr;
   CpuPath cpu_ = CpuPath::portable;

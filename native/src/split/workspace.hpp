@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Candidate {
   Split split;
   std::uint32_t n_children = 2;
   std::uint32_t fallback = kNoBranch;  ///< set if the search itself placed the missing values
+
+  std::array<Entry, 2> around_cut{};  ///< values are slow to look up, so only a winner's are
 
   /// Keeps the split's memory for the next node.
   void reset(const Predictor& predictor) {
@@ -51,6 +54,8 @@ inline Candidate& first_best(std::vector<Candidate>& candidates) {
 
 class Workspace {
  public:
+  static constexpr std::size_t kRowsPerRange = 65'536;
+
   /// With `helpers`, the columns of a node are shared out among the team.
   void join(Team& team, Pool<Scratch>* helpers) {
     scratch.team = &team;
@@ -58,6 +63,7 @@ class Workspace {
   }
 
   Team& team() const { return *scratch.team; }
+  bool is_shared() const { return helpers_ != nullptr; }
 
   /// Runs body(i, scratch) for every i below `count`, each of which visits about `rows` rows.
   template <class Body>
@@ -75,6 +81,13 @@ class Workspace {
         for (std::size_t i = begin; i < end; ++i) body(i, lent);
       });
     });
+  }
+
+  /// Runs body(begin, end) over ranges that cover [0, rows) and start at multiples of
+  /// kRowsPerRange.
+  template <class Body>
+  void for_ranges(std::size_t rows, const Body& body) {
+    return helpers_ ? team().for_chunks(rows, kRowsPerRange, body) : body(std::size_t{0}, rows);
   }
 
   /// Runs search(predictor, candidate, scratch) for every predictor, on a reset candidate.
@@ -107,7 +120,20 @@ inline SortedColumn column_of(const TrainingTable& table, const Sample& sample,
   return {sample.order(predictor.slot), sample.rows, &table.reader(predictor.feature)};
 }
 
-/// The same without the absent ones.
+/// Sets the threshold of a candidate that has only its entries around the cut so far.
+inline void place_threshold(const TrainingTable& table, const Sample& sample,
+                            Candidate& candidate) {
+  Split& split = candidate.split;
+  if (split.kind != SplitKind::threshold) return;
+  const SortedColumn around{candidate.around_cut, sample.rows, &table.reader(split.feature)};
+  if ((candidate.around_cut[1] & kAbsent) != 0) {
+    split.threshold = kInfinity;
+  } else {
+    place_threshold(split, around.value(0), around.value(1));
+  }
+}
+
+/// A column without its absent entries.
 inline SortedColumn present_part(SortedColumn column) {
   column.order = column.order.first(count_present(column.order));
   return column;
