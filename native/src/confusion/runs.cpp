@@ -15,7 +15,7 @@
 namespace hornbeam {
 namespace {
 
-constexpr std::size_t kGroup = 64;
+constexpr std::size_t kMaskBits = 64;
 /// Keeps a mask from being zero, a case that compilers would give a branch of its own.
 constexpr std::uint64_t kTopBit = std::uint64_t{1} << 63U;
 
@@ -33,15 +33,15 @@ bool ends_run(const std::byte* data, std::size_t i) {
 struct Portable {
   template <class TrueBits, class PredictedBits>
   static std::uint64_t ends(const std::byte* truth, const std::byte* prediction) {
-    std::array<std::uint8_t, kGroup> flags;
-    for (std::size_t i = 0; i < kGroup; ++i) {
+    std::array<std::uint8_t, kMaskBits> flags;
+    for (std::size_t i = 0; i < kMaskBits; ++i) {
       flags[i] = ends_run<TrueBits>(truth, i) | ends_run<PredictedBits>(prediction, i);
     }
     // The product gathers the low bits of eight bytes into its top byte.
     constexpr std::uint64_t kGather =
         std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
     std::uint64_t mask = 0;
-    for (std::size_t i = 0; i < kGroup; i += 8) {
+    for (std::size_t i = 0; i < kMaskBits; i += 8) {
       mask |= (load<std::uint64_t>(&flags[i]) * kGather >> 56U) << i;
     }
     return mask;
@@ -64,7 +64,7 @@ struct Avx2 {
   HORNBEAM_AVX2 static std::uint64_t ends(const std::byte* data) {
     constexpr std::size_t kStep = sizeof(Bits) == 2 ? 32 : 32 / sizeof(Bits);
     std::uint64_t mask = 0;
-    for (std::size_t i = 0; i < kGroup; i += kStep) {
+    for (std::size_t i = 0; i < kMaskBits; i += kStep) {
       const std::byte* const at = data + i * sizeof(Bits);
       std::uint32_t bits;
       if constexpr (sizeof(Bits) == 1) {
@@ -87,7 +87,7 @@ struct Avx512 {
   template <class Bits>
   HORNBEAM_AVX512 static std::uint64_t ends(const std::byte* data) {
     std::uint64_t mask = 0;
-    for (std::size_t i = 0; i < kGroup; i += 64 / sizeof(Bits)) {
+    for (std::size_t i = 0; i < kMaskBits; i += 64 / sizeof(Bits)) {
       const __m512i here = _mm512_loadu_si512(data + i * sizeof(Bits));
       const __m512i next = _mm512_loadu_si512(data + (i + 1) * sizeof(Bits));
       std::uint64_t bits;
@@ -113,8 +113,8 @@ std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::
   const auto ends_from = [=](std::size_t first) {
     const std::byte* const true_group = truth + first * sizeof(TrueBits);
     const std::byte* const predicted_group = prediction + first * sizeof(PredictedBits);
-    prefetch_ahead(true_group, kGroup * sizeof(TrueBits));
-    prefetch_ahead(predicted_group, kGroup * sizeof(PredictedBits));
+    prefetch_ahead(true_group, kMaskBits * sizeof(TrueBits));
+    prefetch_ahead(predicted_group, kMaskBits * sizeof(PredictedBits));
     if constexpr (std::is_same_v<Kernel, Portable>) {
       return Portable::ends<TrueBits, PredictedBits>(true_group, predicted_group);
     } else {
@@ -124,8 +124,8 @@ std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::
   };
 
   // First the groups in which some run ends are listed, without a branch.
-  std::array<std::uint64_t, kRunBlock / kGroup> masks;
-  std::array<std::uint16_t, kRunBlock / kGroup> firsts;
+  std::array<std::uint64_t, kRunBlock / kMaskBits> masks;
+  std::array<std::uint16_t, kRunBlock / kMaskBits> firsts;
   std::size_t groups = 0;
   std::size_t runs = 1;
   const auto note = [&](std::size_t first, std::uint64_t ends) {
@@ -135,12 +135,12 @@ std::size_t list_runs(const std::byte* truth, const std::byte* prediction, std::
     runs += std::popcount(ends);
   };
   std::size_t first = 0;
-  for (; first + kGroup < count; first += kGroup) {
+  for (; first + kMaskBits < count; first += kMaskBits) {
     note(first, ends_from(first));
     if (runs > most) return 0;
   }
   // The last group has no 65th element, so it is compared from further back.
-  const std::size_t overlap = first + kGroup + 1 - count;
+  const std::size_t overlap = first + kMaskBits + 1 - count;
   note(first, ends_from(first - overlap) >> (overlap - 1) >> 1U);
   if (runs > most) return 0;
 

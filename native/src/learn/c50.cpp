@@ -20,7 +20,7 @@ constexpr double kNearlyPerfect = 0.1;
 constexpr double kNoBetterThanChance = 0.49;
 /// A later tree's branches need this part of the first tree's average leaf, or they chase noise.
 constexpr double kLeastPartOfLeaf = 0.3;
-constexpr std::size_t kRowsPerTask = 4096;
+constexpr std::size_t kRowsPerVoteTask = 4096;
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
 Tree prune_globally(Tree tree, double case_scale) {
@@ -133,7 +133,7 @@ class Booster {
   void vote(const Tree& tree, const ModelData& model) {
     const Answers answers(tree, model, /*smoothed=*/false);
     votes_.resize(root_.size * classes_);
-    team_.for_chunks(root_.size, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    team_.for_chunks(root_.size, kRowsPerVoteTask, [&](std::size_t begin, std::size_t end) {
       Walker walker(model, 0);
       for (std::size_t i = begin; i < end; ++i) {
         const Answer answer = walker.answer(tree, answers, table_.row(root_.rows[i]));

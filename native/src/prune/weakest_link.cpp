@@ -8,7 +8,7 @@
 namespace hornbeam {
 namespace {
 
-constexpr std::uint32_t kNone = 0xFFFFFFFF;
+constexpr std::uint32_t kNoLink = 0xFFFFFFFF;
 /// A smaller drop, relative to the node's risk, is rounding error.
 constexpr double kNoDrop = 1e-10;
 
@@ -16,23 +16,23 @@ constexpr double kNoDrop = 1e-10;
 struct Link {
   double saving = 0;
   double leaves = 0;
-  std::uint32_t left = kNone;
-  std::uint32_t right = kNone;
+  std::uint32_t left = kNoLink;
+  std::uint32_t right = kNoLink;
 
   double alpha() const { return saving / leaves; }
 };
 
 /// Joins two heaps that keep their strongest link on top.
 std::uint32_t merge(std::vector<Link>& links, std::uint32_t a, std::uint32_t b) {
-  std::uint32_t top = kNone;
+  std::uint32_t top = kNoLink;
   std::uint32_t* hook = &top;
-  while (a != kNone && b != kNone) {
+  while (a != kNoLink && b != kNoLink) {
     if (links[a].alpha() < links[b].alpha()) std::swap(a, b);
     Link& link = links[*hook = a];
     a = std::exchange(link.right, link.left);
     hook = &link.left;
   }
-  *hook = a != kNone ? a : b;
+  *hook = a != kNoLink ? a : b;
   return top;
 }
 
@@ -50,13 +50,13 @@ std::vector<double> collapse_points(const Tree& tree) {
   for (std::size_t id = links.size(); id-- > 0;) {
     const Node& node = tree.nodes[id];
     if (node.is_leaf()) continue;
-    std::uint32_t below = kNone;
+    std::uint32_t below = kNoLink;
     for (std::uint32_t child = node.first_child; child < node.first_child + node.n_children;
          ++child) {
       if (!tree.nodes[child].is_leaf()) below = merge(links, below, child);
     }
     Link& link = links[id] = {own_saving(tree, node), node.n_children - 1.0};
-    while (below != kNone && links[below].alpha() > link.alpha()) {
+    while (below != kNoLink && links[below].alpha() > link.alpha()) {
       link.saving += links[below].saving;
       link.leaves += links[below].leaves;
       below = merge(links, links[below].left, links[below].right);

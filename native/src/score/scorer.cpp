@@ -18,7 +18,7 @@ void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
     refuse("the output has room for ", size, " items, not ", rows * per_row);
 }
 
-struct Worker {
+struct ScoringWorker {
   BlockCursor cursor;
   Walker walker;
   std::vector<double> votes;
@@ -31,7 +31,7 @@ void for_each_block(const Plan& plan, const Table& table, const Execution& run,
   const BoundTable bound(plan, table, run.cpu);
   Team team(run, table.rows / kRowsPerTask);
   team.for_chunks(table.rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    Worker worker{BlockCursor(plan, bound), Walker(plan.model.data(), 0), {}};
+    ScoringWorker worker{BlockCursor(plan, bound), Walker(plan.model.data(), 0), {}};
     for (std::size_t first = begin; first < end; first += kBlockRows) {
       const std::size_t rows = std::min(kBlockRows, end - first);
       worker.cursor.move_to(first, rows);
@@ -43,7 +43,7 @@ void for_each_block(const Plan& plan, const Table& table, const Execution& run,
 
 /// Calls take(row in block, leaf id).
 template <class Take>
-void for_each_leaf(const Plan& plan, Worker& worker, std::size_t tree, const Take& take) {
+void for_each_leaf(const Plan& plan, ScoringWorker& worker, std::size_t tree, const Take& take) {
   const auto leaves = worker.cursor.leaves(tree);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const bool finished = leaves[i] != kUnfinished;
@@ -53,7 +53,7 @@ void for_each_leaf(const Plan& plan, Worker& worker, std::size_t tree, const Tak
 
 /// Calls take(row in block, answer).
 template <class Take>
-void for_each_answer(const Plan& plan, Worker& worker, std::size_t tree, const Take& take) {
+void for_each_answer(const Plan& plan, ScoringWorker& worker, std::size_t tree, const Take& take) {
   const auto leaves = worker.cursor.leaves(tree);
   const Answers& answers = plan.answers[tree];
   for (std::size_t i = 0; i < leaves.size(); ++i) {
@@ -70,7 +70,7 @@ template <class Take>
 void classify(const Plan& plan, const Table& table, const Execution& run, const Take& take) {
   plan.require_classifier(true);
   const std::size_t classes = plan.classes();
-  for_each_block(plan, table, run, [&](Worker& worker, std::size_t first, std::size_t rows) {
+  for_each_block(plan, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t rows) {
     if (plan.layouts.size() == 1) {
       return for_each_answer(plan, worker, 0, [&](std::size_t i, const Answer& answer) {
         take(first + i, answer.label, answer.probabilities);
@@ -114,7 +114,7 @@ void Scorer::predict(const Table& table, std::span<double> out, const Execution&
   plan_->require_classifier(false);
   check_output(out.size(), table.rows, 1);
   const Node* nodes = model().trees().front().nodes.data();
-  for_each_block(*plan_, table, run, [&](Worker& worker, std::size_t first, std::size_t) {
+  for_each_block(*plan_, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t) {
     for_each_leaf(*plan_, worker, 0,
                   [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
   });
@@ -146,7 +146,7 @@ void Scorer::predict_proba(const Table& table, std::span<double> out, const Exec
 void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execution& run) const {
   const std::size_t trees = plan_->layouts.size();
   check_output(out.size(), table.rows, trees);
-  for_each_block(*plan_, table, run, [&](Worker& worker, std::size_t first, std::size_t) {
+  for_each_block(*plan_, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t) {
     for (std::size_t tree = 0; tree < trees; ++tree) {
       for_each_leaf(*plan_, worker, tree, [&](std::size_t i, std::uint32_t leaf) {
         out[(first + i) * trees + tree] = leaf;

@@ -7,7 +7,7 @@
 namespace hornbeam {
 namespace {
 
-constexpr double kTiny = 1e-290;
+constexpr double kTinyWeight = 1e-290;
 using enum AmountTally::Channel;
 
 }  // namespace
@@ -38,7 +38,7 @@ void SquaredError::score(Batch left, std::size_t count, const double* total, dou
     for (std::size_t i = 0; i < count; ++i) {
       const double rest = all_weight - weight[i];
       const double cross = sum[i] * rest - (all_sum - sum[i]) * weight[i];
-      gains[i] = cross * cross / (weight[i] * rest * all_weight + kTiny);
+      gains[i] = cross * cross / (weight[i] * rest * all_weight + kTinyWeight);
     }
   });
 }
@@ -59,7 +59,7 @@ void SquaredError::bound(Batch left, std::size_t count, const double* total, dou
       const double reach = std::abs(middle) + spread;
       const double least = std::min(weight[i] * (all_weight - weight[i]),
                                     weight[i + 1] * (all_weight - weight[i + 1]));
-      bounds[i] = reach * reach * all_weight / (least + kTiny);
+      bounds[i] = reach * reach * all_weight / (least + kTinyWeight);
     }
   });
 }
