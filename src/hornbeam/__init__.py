@@ -11,6 +11,8 @@ from hornbeam._types import HornbeamWarning
 if TYPE_CHECKING:
     from hornbeam._estimators.cart import CARTClassifier, CARTRegressor
     from hornbeam._estimators.quinlan import C45Classifier, C50Classifier, ID3Classifier
+    from hornbeam._importers.opencv import from_opencv
+    from hornbeam._importers.scikit import from_sklearn
 
 # Loaded on first use, so that scoring and counting never import scikit-learn.
 _LAZY = {
@@ -19,6 +21,8 @@ _LAZY = {
     "CARTClassifier": "_estimators.cart",
     "CARTRegressor": "_estimators.cart",
     "ID3Classifier": "_estimators.quinlan",
+    "from_opencv": "_importers.opencv",
+    "from_sklearn": "_importers.scikit",
 }
 
 __all__ = [
@@ -37,6 +41,8 @@ __all__ = [
     "Tree",
     "confusion_matrix",
     "fast_hist",
+    "from_opencv",
+    "from_sklearn",
     "load",
 ]
 

@@ -41,6 +41,7 @@ cdef extern from "<filesystem>" nogil:
         Path(string)
 
 cdef extern from "hornbeam/schema.hpp" namespace "hornbeam" nogil:
+    const size_t kMaxFeatures
     cdef cppclass Value:
         pass
     cdef enum class LevelCode(uint32_t):
@@ -157,6 +158,8 @@ cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
 
         @staticmethod
         optional[Model] from_bytes(Bytes) except +raise_current_exception
+
+    optional[Model] validated "hornbeam::Model"(ModelData) except +raise_current_exception
 
 cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
     cdef cppclass Gaps:

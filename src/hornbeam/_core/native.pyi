@@ -3,10 +3,12 @@ from typing import Any, TypedDict, final, type_check_only
 
 from numpy.typing import NDArray
 
+from hornbeam._importers.plain import PlainNode, PlainSchema, PlainSubtree
 from hornbeam._input.columns import Column
 from hornbeam._types import FeatureKind, Level, SplitKind
 
 MAX_CONFUSION_CLASSES: int
+MAX_FEATURES: int
 
 def available_threads() -> int: ...
 
@@ -102,6 +104,14 @@ class Model:
     def tree_size(self, tree: int) -> tuple[int, int, int]: ...
     def node_fields(self, tree: int, position: int) -> NodeFields: ...
     def splits(self, tree: int, position: int) -> list[SplitFields]: ...
+
+def assemble(
+    learner: str,
+    schema: PlainSchema,
+    nodes: Sequence[PlainNode],
+    pruning_path: Sequence[PlainSubtree],
+    pruned_tree_index: int,
+) -> Model: ...
 
 @final
 class Scorer:
