@@ -1,11 +1,13 @@
 """The list of commands. Each is one function in a module of its own."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+import hornbeam
 from hornbeam.cli._masks import masks
+from hornbeam.cli._options import with_groups
+from hornbeam.cli._train import train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -14,12 +16,13 @@ app = typer.Typer(
     rich_markup_mode=None,  # usage errors quote what the user typed
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(masks)
+for command in (train, masks):
+    app.command(no_args_is_help=True)(with_groups(command))
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print("hornbeam", version("hornbeam"))
+        print("hornbeam", hornbeam.__version__)
         raise typer.Exit
 
 

@@ -1,31 +1,71 @@
 """Output that the commands share. Results go to stdout by `print`, and the rest to stderr."""
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-from rich import progress
-from rich.console import Console
-
-T = TypeVar("T")
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 
-def console(*, stderr: bool = False) -> Console:
-    """A console that prints users' text as it is: never as markup or emoji, and never wrapped."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+def harmless(text: str) -> str:
+    """The text with an escape in place of each character that could steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def with_progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
-    """Yield the items, with a progress bar if stderr is a terminal."""
-    stderr = console(stderr=True)
-    bar = progress.Progress(
+def say(text: str) -> None:
+    print(harmless(text), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[object], most: int = 12) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + more
+
+
+def as_argument(text: str) -> str:
+    """The text as it would be typed after a flag."""
+    return shlex.quote(text)
+
+
+class Notes:
+    """What the user should know beside the result. Each is said once, as it arises."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.said: list[str] = []
+        self.empty_rows = 0
+        self._quiet = quiet
+
+    def add(self, note: str) -> None:
+        if note not in self.said and not self._quiet:
+            self.said.append(note)
+            say(f"note: {note}")
+
+
+@contextmanager
+def progress_bar(description: str, wanted: bool = True) -> Iterator[Callable[..., None]]:
+    """Gives a function of the work done and planned, which is drawn if stderr is a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda done, planned=None: None
+        return
+    from rich import console, progress
+
+    with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=stderr,
+        progress.TextColumn("{task.fields[count]}"),
+        progress.TimeElapsedColumn(),
+        console=console.Console(
+            file=sys.stderr, markup=False, emoji=False, highlight=False, soft_wrap=True
+        ),
         transient=True,
         redirect_stdout=False,
-        disable=not stderr.is_terminal,
-    )
-    with bar:
-        yield from bar.track(items, total, description=description)
+    ) as bar:
+        task = bar.add_task(description, total=None, count="")
+
+        def show(done: int, planned: int | None = None) -> None:
+            count = f"{done:,} of {planned:,}" if planned else f"{done:,}"
+            bar.update(task, completed=done, total=planned or None, count=count)
+
+        yield show

@@ -18,8 +18,9 @@ from PIL import Image
 from hornbeam import ConfusionMatrix
 from hornbeam._confusion.report import Table, amount, as_text, printable
 from hornbeam._core.native import available_threads
-from hornbeam.cli._console import console, with_progress
+from hornbeam.cli._console import counted, progress_bar, say
 from hornbeam.cli._mask_files import Pair, pair_masks, read_mask
+from hornbeam.cli._options import AsJson, option
 
 
 class OnVoid(StrEnum):
@@ -41,47 +42,44 @@ class ImageScore:
     wrong: int
 
 
-def _option(name: str, metavar: str | None, text: str, **settings: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, **settings)
-
-
 def masks(
     truth: Annotated[Path, typer.Argument(help="The folder of true masks, or one file.")],
     predicted: Annotated[Path, typer.Argument(help="The folder of predicted masks, or one file.")],
-    classes: Annotated[int, _option("--classes", "N", "The classes are 0 to N - 1.")],
+    classes: Annotated[int, option("--classes", "N", "The classes are 0 to N - 1.")],
     ignore: Annotated[
-        list[int] | None, _option("--ignore", "LABEL", "Skip this true label. Repeatable.")
+        list[int] | None, option("--ignore", "LABEL", "Skip this true label. Repeatable.")
     ] = None,
     remap: Annotated[
         list[str] | None,
-        _option("--remap", "OLD=NEW", "Relabel the truth: 255=1, or 1..150=0..149. Repeatable."),
+        option("--remap", "OLD=NEW", "Relabel the truth: 255=1, or 1..150=0..149. Repeatable."),
     ] = None,
     on_void: Annotated[
-        OnVoid, _option("--on-void", None, "What a prediction of an ignored label counts as.")
+        OnVoid, option("--on-void", None, "What a prediction of an ignored label counts as.")
     ] = OnVoid.error,
     names: Annotated[
-        Path | None, _option("--names", "FILE", "A text file with one class name a line.")
+        Path | None, option("--names", "FILE", "A text file with one class name a line.")
     ] = None,
     truth_suffix: Annotated[
-        str, _option("--truth-suffix", "TEXT", "Read only true masks that end so; pair without it.")
+        str, option("--truth-suffix", "TEXT", "Read only true masks that end so; pair without it.")
     ] = "",
     predicted_suffix: Annotated[
-        str, _option("--predicted-suffix", "TEXT", "The same for predicted masks.")
+        str, option("--predicted-suffix", "TEXT", "The same for predicted masks.")
     ] = "",
     over: Annotated[
-        Over, _option("--over", None, "Average over classes in either side, the truth, or all.")
+        Over, option("--over", None, "Average over classes in either side, the truth, or all.")
     ] = Over.either,
     exclude: Annotated[
         list[int] | None,
-        _option("--exclude", "CLASS", "Leave this class out of the means. Repeatable."),
+        option("--exclude", "CLASS", "Leave this class out of the means. Repeatable."),
     ] = None,
     worst: Annotated[
-        int, _option("--worst", "N", "List the N images of lowest mean IoU.", min=0)
+        int, option("--worst", "N", "List the N images of lowest mean IoU.", min=0)
     ] = 5,
     jobs: Annotated[
-        int | None, _option("--jobs", "N", "Threads that decode; by default one a core.", min=1)
+        int | None,
+        option("--n-jobs --jobs", "N", "Threads that decode; by default one a core.", min=1),
     ] = None,
-    as_json: Annotated[bool, _option("--json", None, "Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score predicted segmentation masks (PNG, TIFF or .npy) against the truth.
 
@@ -112,17 +110,19 @@ def masks(
 
     total, scores = copy(empty), list[ImageScore]()
     results = _in_parallel(count, pairs, jobs or available_threads())
-    for pair, result in with_progress(results, len(pairs), "Counting"):
-        try:
-            matrix = result.result()
-        except ValueError as error:
-            problems.append(str(error))
-            continue
-        total += matrix
-        wrong = int(matrix.fn.sum())
-        score = ImageScore(pair.name, matrix.mean_iou(**means), matrix.accuracy, wrong)
-        if wrong > 0 and not math.isnan(score.mean_iou):
-            scores = heapq.nsmallest(worst, [*scores, score], key=lambda s: s.mean_iou)
+    with progress_bar("Counting") as show:
+        for done, (pair, result) in enumerate(results):
+            show(done, len(pairs))
+            try:
+                matrix = result.result()
+            except ValueError as error:
+                problems.append(str(error))
+                continue
+            total += matrix
+            wrong = int(matrix.fn.sum())
+            score = ImageScore(pair.name, matrix.mean_iou(**means), matrix.accuracy, wrong)
+            if wrong > 0 and not math.isnan(score.mean_iou):
+                scores = heapq.nsmallest(worst, [*scores, score], key=lambda s: s.mean_iou)
     if problems:
         _fail(problems, f"{len(problems)} of {len(pairs)} pairs could not be counted")
 
@@ -134,9 +134,8 @@ def masks(
 
 
 def _fail(problems: list[str], summary: str) -> None:
-    stderr = console(stderr=True)
     for problem in problems:
-        stderr.print(printable(problem))
+        say(problem)
     raise ValueError(f"nothing was scored: {summary}")
 
 
@@ -186,10 +185,10 @@ def _parse_remap(rules: list[str]) -> dict[int, int]:
 
 
 def _worst_images(scores: list[ImageScore], images: int) -> str:
-    counted = f"{images:,} image{'s' * (images != 1)}"
+    total = counted(images, "image")
     rows = [
         [printable(s.name), f"{s.mean_iou:.4f}", f"{s.accuracy:.4f}", amount(s.wrong)]
         for s in scores
     ]
-    header = [f"worst of {counted}", "mean IoU", "accuracy", "wrong"]
-    return as_text([Table([header, *rows])]) if rows else counted
+    header = [f"worst of {total}", "mean IoU", "accuracy", "wrong"]
+    return as_text([Table([header, *rows])]) if rows else total

@@ -1,0 +1,109 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(names: str, metavar: str | None, text: str, **settings: Any) -> Any:
+    return typer.Option(*names.split(), metavar=metavar, help=text, **settings)
+
+
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model file, as `train -o` writes.")
+]
+DataFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="A CSV, TSV, Parquet or xlsx file, a folder of them, or - for standard input.",
+    ),
+]
+AsJson = Annotated[bool, option("--json", None, "Print JSON.")]
+Jobs = Annotated[
+    int | None, option("--n-jobs --jobs", "N", "Threads; by default one a core.", min=1)
+]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table was saved."""
+
+    no_header: Annotated[
+        bool, option("--no-header", None, "Table: it has no header; its columns are 0, 1, 2, ...")
+    ] = False
+    separator: Annotated[
+        str | None,
+        option("--separator", "CHAR", "Table: by default whichever of , ; tab and | fits."),
+    ] = None
+    decimal_comma: Annotated[
+        bool, option("--decimal-comma", None, "Table: numbers are written 12,5.")
+    ] = False
+    thousands: Annotated[
+        str | None, option("--thousands", "CHAR", "Table: the mark between thousands.")
+    ] = None
+    date_format: Annotated[
+        list[str] | None,
+        option("--date-format", "FORMAT", "Table: such as %d/%m/%Y, if not year first."),
+    ] = None
+    na: Annotated[
+        list[str] | None,
+        option("--na", "TEXT", "Table: this means missing, as ? and NA do. Repeatable."),
+    ] = None
+    no_default_na: Annotated[
+        bool, option("--no-default-na", None, "Table: ? and NA are ordinary text.")
+    ] = False
+    encoding: Annotated[
+        str | None, option("--encoding", "NAME", "Table: such as cp1252, if not UTF-8.")
+    ] = None
+    skip_rows: Annotated[
+        int, option("--skip-rows", "N", "Table: skip N rows above the header.", min=0)
+    ] = 0
+    last_row: Annotated[
+        int | None, option("--last-row", "N", "Table: read no further than row N.", min=1)
+    ] = None
+    no_quotes: Annotated[
+        bool, option("--no-quotes", None, 'Table: " is an ordinary character.')
+    ] = False
+    sheet: Annotated[
+        str | None, option("--sheet", "NAME", "Table: the xlsx sheet, if not the first.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        decimal_mark = "," if self.decimal_comma else "."
+        if self.thousands is not None and self.thousands not in set(",.'_ ") - {decimal_mark}:
+            raise ValueError(
+                "--thousands takes one of , . ' _ and a space, other than the decimal mark "
+                f"(see --decimal-comma), got {self.thousands!r}"
+            )
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options of their own."""
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if isinstance(parameter.annotation, type) and dataclasses.is_dataclass(
+            parameter.annotation
+        ):
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(parameter.annotation).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
+        command(**given)
+
+    flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

@@ -1,0 +1,49 @@
+"""`hornbeam train`: fit a tree to a table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from hornbeam.cli._console import Notes, say
+from hornbeam.cli._options import AsJson, DataFile, Layout, option
+from hornbeam.cli._output import check_destination, print_json
+from hornbeam.cli._settings import Algorithm, Roles, Settings, Task
+
+
+def train(
+    data: DataFile,
+    *,
+    roles: Roles,
+    output: Annotated[Path | None, option("-o --output", "MODEL", "Save the model here.")] = None,
+    algorithm: Annotated[Algorithm, option("--algorithm", None, "The learner.")] = Algorithm.cart,
+    task: Annotated[
+        Task | None, option("--task", None, "By default it follows from the target.")
+    ] = None,
+    as_json: AsJson = False,
+    settings: Settings,
+    layout: Layout,
+) -> None:
+    """Fit a tree to a table, and report how good it is.
+
+    Text, dates and missing values are taken as they are. For example:
+
+    \b
+      hornbeam train examples/mushroom.csv --target class -o mushroom.hb
+    """
+    from hornbeam.cli._tables.training import read_training_data
+
+    check_destination(output, data)
+    notes = Notes()
+    table = read_training_data(data, roles, layout, notes)
+
+    # scikit-learn is slow to import, so a fault in the table is reported before that.
+    from hornbeam.cli import _learning, _training_report
+
+    trained = _learning.learn(table, algorithm, task, settings, notes)
+    if output is not None:
+        trained.model.save(output)
+    if as_json:
+        print_json({**_training_report.as_dict(trained, table), "notes": notes.said})
+    else:
+        print(_training_report.as_text(trained, table), flush=True)
+    if output is not None:
+        say(f"saved the model to {output}")

@@ -1,0 +1,148 @@
+"""What `train` prints."""
+
+import math
+import textwrap
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from hornbeam import Model
+from hornbeam._confusion import report
+from hornbeam._confusion.report import Section, Table, printable
+from hornbeam.cli._console import counted
+from hornbeam.cli._learning import Errors, Trained
+from hornbeam.cli._tables.training import TrainingData
+
+_MOST_LEAVES_PRINTED = 200
+_MOST_ROWS = 20
+_MOST_NAMES = 8
+
+
+def _missing(data: TrainingData) -> dict[str, int]:
+    counts = {
+        values.name: (values.fill_nan(None) if values.dtype.is_float() else values).null_count()
+        for values in data.features
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def _importance(model: Model) -> dict[str, float]:
+    shares = zip(model.features, model.feature_importances.tolist(), strict=True)
+    return dict(sorted(shares, key=lambda item: -item[1]))
+
+
+def as_dict(trained: Trained, data: TrainingData) -> dict[str, Any]:
+    model, path = trained.model, trained.model.pruning_path
+    return {
+        "algorithm": model.learner,
+        "task": trained.task.value,
+        "target": model.target,
+        "rows": data.features.height,
+        "features": {name: feature.kind for name, feature in model.schema.items()},
+        "missing": _missing(data),
+        "n_leaves": model.n_leaves,
+        "depth": model.depth,
+        "error": asdict(trained.errors),
+        "pruned_tree_index": model.pruned_tree_index,
+        "pruning_path": [dict(zip(path.dtype.names or (), r, strict=True)) for r in path.tolist()],
+        "feature_importances": _importance(model),
+        "confusion": None if trained.confusion is None else trained.confusion.to_dict(),
+    }
+
+
+def as_text(trained: Trained, data: TrainingData) -> str:
+    model = trained.model
+    tree = str(model) if model.n_leaves <= _MOST_LEAVES_PRINTED else _too_large(model)
+    parts = [
+        _overview(trained, data),
+        tree,
+        _titled("Pruning", _pruning(model, trained.errors.measure)),
+        _titled("Variable importance", _importance_table(model)),
+        trained.confusion is not None
+        and f"Confusion matrix, on the training rows\n{trained.confusion.report()}",
+        _errors(trained.errors),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _too_large(model: Model) -> str:
+    return (
+        f"{model.learner}: {model.n_leaves:,} leaves, depth {model.depth}. That is too many to "
+        "print here; save the model with -o and use `hornbeam show`."
+    )
+
+
+def _titled(title: str, sections: list[Section]) -> str:
+    return "\n".join([title, *(report.as_text([s]) for s in sections)]) if sections else ""
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_MOST_NAMES] + ["..."] * (len(items) > _MOST_NAMES))
+
+
+def _overview(trained: Trained, data: TrainingData) -> str:
+    schema = trained.model.schema
+    lines = [
+        f"Task: {trained.task} of {printable(data.target.values.name)} ({trained.reason})",
+        f"Table: {counted(data.features.height, 'row')}, {counted(len(schema), 'column')}",
+    ]
+    for kind, count in Counter(feature.kind for feature in schema.values()).items():
+        names = [printable(name) for name, feature in schema.items() if feature.kind == kind]
+        lines.append(f"  {count:,} {kind}: {_some(names)}")
+    if missing := _missing(data):
+        counts = [f"{printable(name)} {count:,}" for name, count in missing.items()]
+        lines.append(f"  missing values: {_some(counts)}")
+    return "\n".join(lines)
+
+
+def _figure(value: float) -> str:
+    return (
+        "n/a" if math.isnan(value) else f"{value:,.0f}" if 1e4 <= value < 1e15 else f"{value:.4g}"
+    )
+
+
+def _pruning(model: Model, measure: str) -> list[Section]:
+    path = model.pruning_path[::-1]
+    if len(path) < 2:
+        return []
+    in_use = np.flatnonzero(path["index"] == model.pruned_tree_index)
+    chosen = int(in_use[0]) if len(in_use) else len(path) - 1
+    shown = set(range(len(path)))
+    if len(path) > _MOST_ROWS:
+        shown &= {*range(8), *range(chosen - 3, chosen + 4), len(path) - 1}
+        shown.add(int(np.nan_to_num(path["cv_error"], nan=np.inf).argmin()))
+    figures = {"cp": "cp", "train_error": "training"}
+    if not np.isnan(path["cv_error"]).all():
+        figures |= {"cv_error": "cross-validated", "cv_std": "standard error"}
+    rows = [["leaves", *figures.values(), ""]]
+    for i in sorted(shown):
+        if i and i - 1 not in shown:
+            rows.append(["...", *[""] * (len(figures) + 1)])
+        mark = "<- chosen" if i in in_use else ""
+        rows.append([f"{path[i].n_leaves:,}", *(_figure(path[i][f]) for f in figures), mark])
+    return [Table(rows, text_columns=0), [f"The errors are the {measure}."]]
+
+
+def _importance_table(model: Model) -> list[Section]:
+    shares = [(name, share) for name, share in _importance(model).items() if share > 0]
+    rows = [[printable(name), f"{share:.1%}"] for name, share in shares[:_MOST_ROWS]]
+    if rest := shares[_MOST_ROWS:]:
+        rows.append([f"{len(rest):,} more", f"{sum(share for _, share in rest):.1%}"])
+    return [Table([["column", "share"], *rows])] if rows else []
+
+
+def _errors(errors: Errors) -> str:
+    def shown(value: float) -> str:
+        return f"{value:.2%}" if errors.measure.startswith("error rate") else _figure(value)
+
+    rows = [["training error", shown(errors.training), "on the rows it learned from"]]
+    if errors.cross_validated is None or errors.standard_error is None:
+        rows.append(["cross-validated error", "not measured", ""])
+    else:
+        figure = f"{shown(errors.cross_validated)} +/- {shown(errors.standard_error)}"
+        meaning = f"what to expect on new rows ({errors.folds} folds)"
+        rows.append(["cross-validated error", figure, meaning])
+    title = errors.measure[0].upper() + errors.measure[1:]
+    return f"{title}\n" + textwrap.indent(report.as_text([Table(rows, text_columns=3)]), "  ")
