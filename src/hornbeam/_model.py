@@ -229,6 +229,28 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(),)
 
+    # Exporting
+
+    def to_c(self, *, prefix: str = "model") -> str:
+        """One C99 file that scores as this model does. Its identifiers start with `prefix`."""
+        from hornbeam._export.c import as_c
+
+        return as_c(self, prefix)
+
+    def to_sql(
+        self,
+        dialect: Literal["sqlite", "duckdb", "postgresql"],
+        output: Literal["label", "proba", "leaf"] = "label",
+    ) -> str:
+        """What to SELECT for the answer of `predict`, `predict_proba` or `apply`.
+
+        It is one expression, or a list of them where the method gives several columns. A model
+        that the engine cannot score exactly raises ValueError.
+        """
+        from hornbeam._export.sql import as_sql
+
+        return as_sql(self, dialect, output)
+
     # Reading
 
     def __str__(self) -> str:

@@ -1,0 +1,136 @@
+"""A model as a SQL expression: a CASE where that will do, and otherwise a walk (sql_walk.py)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hornbeam import _settings
+from hornbeam._export.conditions import Conditions
+from hornbeam._export.dialects import DIALECTS, Dialect
+from hornbeam._export.plain import PlainModel, PlainNode, PlainTree
+from hornbeam._export.sql_walk import Walk
+
+if TYPE_CHECKING:
+    from hornbeam._model import Model
+
+_MOST_COLUMNS = 1600  # PostgreSQL's limit on a table, the lowest of the three
+_LISTED_LEVELS = 100  # a cut on an ordered column lists them all; so many a node is still linear
+
+
+def as_sql(model: Model, dialect_name: str, output: str) -> str:
+    dialect = DIALECTS[_settings.one_of("dialect", dialect_name, *DIALECTS)]()
+    _settings.one_of("output", output, "label", "proba", "leaf")
+    if output == "proba" and model.classes is None:
+        raise ValueError("output='proba' needs a classifier, but this model is a regression")
+    dialect.check_distinct(model.used_features, model.features)
+    writer = _Writer(PlainModel(model), dialect)
+    if output == "label":
+        return writer.label()
+    columns = writer.leaves() if output == "leaf" else writer.shares()
+    if len(columns) > _MOST_COLUMNS:
+        dialect.refuse(f"{output} takes {len(columns)} columns; the most is {_MOST_COLUMNS}")
+    if output == "leaf" and len(columns) == 1:
+        return columns[0]()
+    return ",\n".join(f"{column()} AS {output}_{k}" for k, column in enumerate(columns))
+
+
+class _Writer:
+    def __init__(self, model: PlainModel, dialect: Dialect) -> None:
+        self.model = model
+        self.dialect = dialect
+        values = {j: dialect.read(model.features[j]) for j in model.used}
+        self.conditions = Conditions(model, dialect, values, {})
+        self.guards = list(filter(None, (dialect.guard(model.features[j]) for j in model.used)))
+        self.walk = Walk(model, dialect, values)
+        # Whether a row's answer is that of one leaf.
+        self.is_simple = len(model.trees) == 1 and not (model.fractional and model.depth > 0)
+
+    def label(self) -> str:
+        tree = self.model.trees[0]
+        if not self.model.labels:
+            return self._one_leaf(tree, lambda id: self.dialect.number(tree[id].value))
+        labels = self.dialect.labels(self.model.labels)
+        if self.is_simple:
+            return self._one_leaf(tree, lambda id: labels[tree[id].label])
+        return self._guarded(self.walk.label(labels))
+
+    def shares(self) -> list[Callable[[], str]]:
+        return [partial(self._share, k) for k in range(len(self.model.labels))]
+
+    def leaves(self) -> list[Callable[[], str]]:
+        return [partial(self._one_leaf, tree, str) for tree in self.model.trees]
+
+    def _share(self, k: int) -> str:
+        if not self.is_simple:
+            return self._guarded(self.walk.share(k))
+        tree = self.model.trees[0]
+        return self._one_leaf(tree, lambda id: self.dialect.number(tree[id].probabilities[k]))
+
+    def _guarded(self, value: str) -> str:
+        if not self.guards:
+            return value
+        return "\n".join(
+            ["CASE", *(f"  {guard}" for guard in self.guards), f"  ELSE {value}", "END"]
+        )
+
+    def _one_leaf(self, tree: PlainTree, answer: Callable[[int], str]) -> str:
+        if len(tree) == 1:
+            return self._guarded(answer(0))
+        nesting = _nesting(tree)
+        if nesting[0] > self.dialect.deepest_case or not self._is_compact(tree):
+            return self._guarded(self.walk.one_leaf(tree, answer))
+        lines = self._case_lines(tree, nesting, answer)
+        return "\n".join(["CASE", *(f"  {guard}" for guard in self.guards), *lines])
+
+    def _is_compact(self, tree: PlainTree) -> bool:
+        """Whether a CASE would be linear in the size of the model."""
+        model = self.model
+        cut = [s["feature"] for node in tree for s in node.splits if model.is_ranked(s)]
+        repeats = sum(len(model.features[j].levels) for j in cut)
+        repeats -= sum(len(model.features[j].levels) for j in set(cut))
+        return repeats <= _LISTED_LEVELS * len(tree) and not any(map(_has_many_ways, tree))
+
+    def _case_lines(
+        self, tree: PlainTree, nesting: Sequence[int], answer: Callable[[int], str]
+    ) -> Iterator[str]:
+        """All but the first line. The deepest child of a node goes on in its parent's CASE."""
+        pending: list[str | tuple[int, str]] = [(0, "")]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                yield item
+                continue
+            id, indent = item
+            node = tree[id]
+            if not node.children:
+                yield f"{indent}  ELSE {answer(id)}\n{indent}END"
+                continue
+            # Where the choice is free, the fallback goes last, since it then needs no test.
+            branches = list(range(len(node.children)))
+            last = max(branches, key=lambda b: (nesting[node.children[b]], b == node.fallback))
+            branches.remove(last)
+            pending.append((node.children[last], indent))
+            tests = self.conditions.tests(node, branches)
+            for branch, test in zip(reversed(branches), reversed(tests), strict=True):
+                child = node.children[branch]
+                if tree[child].children:
+                    pending += [(child, indent + "  "), f"{indent}  WHEN {test} THEN CASE"]
+                else:
+                    pending.append(f"{indent}  WHEN {test} THEN {answer(child)}")
+
+
+def _has_many_ways(node: PlainNode) -> bool:
+    """Whether each of several branches would have to repeat every surrogate."""
+    return len(node.children) > 2 and len(node.splits) > 1
+
+
+def _nesting(tree: PlainTree) -> list[int]:
+    """How many CASEs deep each subtree is: its Strahler number, at most log2 of its leaves."""
+    nesting = [0] * len(tree)
+    for id in reversed(range(len(tree))):
+        if tree[id].children:
+            *_, second, deepest = sorted(nesting[child] for child in tree[id].children)
+            nesting[id] = max(deepest, second + 1)
+    return nesting
