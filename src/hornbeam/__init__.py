@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hornbeam._estimators.quinlan import C45Classifier, C50Classifier, ID3Classifier
     from hornbeam._importers.opencv import from_opencv
     from hornbeam._importers.scikit import from_sklearn
+    from hornbeam._render.rules import Condition, Rule, Rules
 
 # Loaded on first use, so that scoring and counting never import scikit-learn.
 _LAZY = {
@@ -20,7 +21,10 @@ _LAZY = {
     "C50Classifier": "_estimators.quinlan",
     "CARTClassifier": "_estimators.cart",
     "CARTRegressor": "_estimators.cart",
+    "Condition": "_render.rules",
     "ID3Classifier": "_estimators.quinlan",
+    "Rule": "_render.rules",
+    "Rules": "_render.rules",
     "from_opencv": "_importers.opencv",
     "from_sklearn": "_importers.scikit",
 }
@@ -30,6 +34,7 @@ __all__ = [
     "C50Classifier",
     "CARTClassifier",
     "CARTRegressor",
+    "Condition",
     "ConfusionMatrix",
     "Feature",
     "Gaps",
@@ -37,6 +42,8 @@ __all__ = [
     "ID3Classifier",
     "Model",
     "Node",
+    "Rule",
+    "Rules",
     "Split",
     "Tree",
     "confusion_matrix",

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from hornbeam._core import native
 from hornbeam._input import labels, tables
 from hornbeam._nodes import Feature, Node, Tree
 from hornbeam._types import Array, public
+
+if TYPE_CHECKING:
+    from hornbeam._render.rules import Rules
 
 _PATH_COLUMNS = [
     ("index", np.int64),
@@ -252,6 +255,47 @@ class Model:
         return as_sql(self, dialect, output)
 
     # Reading
+
+    def explain(self, row: Any) -> str:
+        """One row's path in words, with each surrogate or fallback used. See `predict_one`."""
+        from hornbeam._render.explain import explain
+
+        return explain(self, row)
+
+    def rules(self) -> Rules:
+        """One rule a leaf, as a sequence; its `str` is the rules as text."""
+        from hornbeam._render.rules import Rules
+
+        return Rules(self)
+
+    def to_json(self) -> str:
+        """The trees in use, the schema and the pruning path, as strict JSON."""
+        from hornbeam._render.data import as_json
+
+        return as_json(self)
+
+    def to_dot(self) -> str:
+        """Every node, as source for Graphviz."""
+        from hornbeam._render.dot import as_dot
+
+        return as_dot(self)
+
+    def to_svg(self, *, max_leaves: int = 500) -> str:
+        """A picture. Of a model with more than `max_leaves`, it shows the heaviest part."""
+        from hornbeam._render.svg import as_svg
+
+        return as_svg(self, max_leaves)
+
+    def to_html(self, *, max_leaves: int = 5000) -> str:
+        """One self-contained page: the pruning curve, importance, a picture and a folding tree."""
+        from hornbeam._render.page import as_html
+
+        return as_html(self, max_leaves)
+
+    def _repr_html_(self) -> str:
+        from hornbeam._render.svg import notebook_view
+
+        return notebook_view(self)
 
     def __str__(self) -> str:
         from hornbeam._render.text import as_text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hornbeam._types import Array, FeatureKind, Level, SplitKind
+from hornbeam._types import Array, FeatureKind, Level, SplitKind, public
 
 if TYPE_CHECKING:
     from hornbeam._core import native
     from hornbeam._model import Model
 
 
+@public
 @dataclass(frozen=True)
 class Feature:
     """A column as the model knows it. Times count microseconds, from 1970 unless a duration."""
@@ -25,6 +27,7 @@ class Feature:
     levels: tuple[Level, ...] = ()
 
 
+@public
 @dataclass(frozen=True)
 class Split:
     """A test that sends a row to a child, or cannot because the value is missing."""
@@ -50,25 +53,31 @@ class Split:
     """For a surrogate, the share of weight that it sends the way the primary does."""
 
 
+def levels_by_branch(
+    fields: native.SplitFields, feature: Feature, n_children: int
+) -> tuple[tuple[Level, ...], ...] | None:
+    if fields["kind"] == "levels":
+        levels: list[list[Level]] = [[] for _ in range(n_children)]
+        for code, branch in fields["levels"]:
+            levels[branch].append(feature.levels[code])
+        return tuple(map(tuple, levels))
+    if fields["kind"] == "threshold" and feature.kind == "ordered":
+        lower = bisect_right(range(len(feature.levels)), fields["threshold"])
+        sides = feature.levels[:lower], feature.levels[lower:]
+        return sides[::-1] if fields["inversed"] else sides
+    return None
+
+
 def _make_split(fields: native.SplitFields, node: Node, features: tuple[Feature, ...]) -> Split:
     feature = features[fields["feature"]]
-    kind, threshold, inversed = fields["kind"], fields["threshold"], fields["inversed"]
-    branches = fields["levels"]
-    if kind == "threshold" and feature.kind == "ordered":
-        branches = [
-            (code, int((code > threshold) != inversed)) for code in range(len(feature.levels))
-        ]
-        kind, inversed = "levels", False
-    levels: list[list[Level]] = [[] for _ in range(node._fields["n_children"])]
-    for code, branch in branches:
-        levels[branch].append(feature.levels[code])
+    levels = levels_by_branch(fields, feature, node._fields["n_children"])
     return Split(
-        kind=kind,
+        kind=fields["kind"] if levels is None else "levels",
         feature=feature.name,
-        threshold=None if kind == "levels" else threshold,
-        levels=tuple(map(tuple, levels)) if kind == "levels" else None,
+        threshold=fields["threshold"] if levels is None else None,
+        levels=levels,
         terms=tuple((features[j].name, coefficient) for j, coefficient in fields["terms"]),
-        inversed=inversed,
+        inversed=fields["inversed"] and levels is None,
         clearance=fields["clearance"],
         improvement=fields["improvement"],
         gain=fields["improvement"] / node.weight if node.weight else 0.0,
@@ -77,7 +86,10 @@ def _make_split(fields: native.SplitFields, node: Node, features: tuple[Feature,
     )
 
 
+@public
 class Node:
+    """One node of one tree of a model."""
+
     def __init__(self, model: Model, tree: int, id: int) -> None:
         self._model = model
         self._tree = tree
@@ -101,18 +113,26 @@ class Node:
         )
 
     @cached_property
-    def _splits(self) -> tuple[Split, ...]:
-        found = self._model._native.splits(self._tree, self._id)
-        return tuple(_make_split(fields, self, self._model._features) for fields in found)
+    def _split_fields(self) -> list[native.SplitFields]:
+        return self._model._native.splits(self._tree, self._id)
+
+    @property
+    def _has_surrogates(self) -> bool:
+        return len(self._split_fields) > 1
+
+    @cached_property
+    def _primary(self) -> Split:
+        return _make_split(self._split_fields[0], self, self._model._features)
 
     @property
     def split(self) -> Split | None:
-        return None if self.is_leaf else self._splits[0]
+        return None if self.is_leaf else self._primary
 
     @property
     def surrogates(self) -> tuple[Split, ...]:
         """Tried in order when the split cannot tell."""
-        return self._splits[1:]
+        features = self._model._features
+        return tuple(_make_split(fields, self, features) for fields in self._split_fields[1:])
 
     @property
     def fallback(self) -> int | None:
@@ -182,7 +202,10 @@ class Node:
         return f"<Node {self.id}: {self.n_samples} rows, value {self.value!r}>"
 
 
+@public
 class Tree:
+    """One tree of a model, with its `n_nodes`, `n_leaves` and `depth`."""
+
     def __init__(self, model: Model, position: int) -> None:
         self._model = model
         self._position = position

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from hornbeam._core import native
 from hornbeam._input import labels, tables
 from hornbeam._model import Model
+from hornbeam._render.svg import notebook_view
 from hornbeam._types import Array, HornbeamWarning
 
 Progress: TypeAlias = Callable[[int, int], object] | None
@@ -55,6 +56,18 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """Once fitted, the tree. Absent under scikit-learn's display="text"."""
+        unfitted: Callable[[], str] = super()._repr_html_
+        if not hasattr(self, "model_"):
+            return unfitted
+        return lambda: notebook_view(self.model_, repr(self))
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        drawn = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **drawn}
 
     def _dataset(self, table: native.Table, y: Any, sample_weight: Any = None) -> native.Dataset:
         if y is None:

@@ -1,28 +1,51 @@
-"""Levels, cuts and conditions in words."""
+"""Levels, cuts and conditions in words. All that comes out is printable, whatever went in."""
 
 import datetime as dt
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from hornbeam._nodes import Feature, Split
+from hornbeam._types import Level
 
-_PLAIN_TEXT = re.compile(r"[^\s,{}'\"]+( [^\s,{}'\"]+)*")
+# What a reader would take for part of the condition that the text stands in.
+_MISLEADING = re.compile(r"""^$|^ | $|  |[,{}'"<>=†→…]| (and|or) """)
 _MICROSECONDS_A_DAY = 86_400_000_000
 _LATEST_TIME = 2.0**62
+_LONGEST_RUN_LISTED = 3
 
 
 def quoted(value: object) -> str:
     """A name, level or label: bare, unless that could be misread."""
-    if isinstance(value, str) and not (_PLAIN_TEXT.fullmatch(value) and value.isprintable()):
-        return repr(value)
-    return str(value)
+    text = str(value)
+    if isinstance(value, str) and (_MISLEADING.search(text) or not text.isprintable()):
+        return repr(text)
+    return text
 
 
 def amount(weight: float) -> str:
     return f"{weight:.0f}" if weight.is_integer() and weight < 1e15 else f"{weight:.6g}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if count == 1 else f"{count} {many or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or nothing."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def listed(values: Sequence[object], most: int | None = None) -> str:
+    if most is None or len(values) <= most:
+        return ", ".join(map(quoted, values))
+    return ", ".join([*map(quoted, values[: most - 1]), f"… {len(values) - most + 1} more"])
 
 
 def _number(cut: float, clearance: float) -> str:
@@ -36,19 +59,19 @@ def _number(cut: float, clearance: float) -> str:
 
 def threshold_text(split: Split, feature: Feature) -> str:
     cut = split.threshold or 0.0
-    if feature.kind == "numeric" or not abs(cut) < _LATEST_TIME:
+    if split.terms or feature.kind == "numeric" or not abs(cut) < _LATEST_TIME:
         return _number(cut, split.clearance)
     if feature.kind == "date":
-        return str(np.datetime64(math.floor(cut / _MICROSECONDS_A_DAY), "D"))
+        return str(np.datetime64(math.floor(cut) // _MICROSECONDS_A_DAY, "D"))
     # The roundest time that still falls between the same training values.
     step = next(
         (step for step in (_MICROSECONDS_A_DAY, 1_000_000) if cut % step <= split.clearance), 1
     )
-    whole = int(cut // step) * step
+    whole = math.floor(cut) // step * step
     if feature.kind == "duration":
         return ("-" if whole < 0 else "") + str(dt.timedelta(microseconds=abs(whole)))
-    unit = {_MICROSECONDS_A_DAY: "D", 1_000_000: "s", 1: "us"}[step]
-    text = str(np.datetime64(whole // step, unit)).replace("T", " ")  # type: ignore[call-overload]
+    # Midnight is written out, or "<= a day" would seem to take in the whole of that day.
+    text = str(np.datetime64(whole, "us")).replace("T", " ").removesuffix(".000000")
     return text + (" UTC" if feature.kind == "instant" else "")
 
 
@@ -64,19 +87,39 @@ def tested_text(split: Split) -> str:
     return text[2:] if text[0] == "+" else "-" + text[2:]
 
 
-def condition(split: Split, branch: int, schema: Mapping[str, Feature]) -> str:
-    """What a row satisfies if the split sends it down this branch."""
-    tested = tested_text(split)
+def levels_test(
+    levels: Sequence[Level], feature: Feature, most: int | None = None
+) -> tuple[str, str]:
+    """The relation and the operand that select these levels, which are in the schema's order."""
+    if len(levels) == 1:
+        return "=", quoted(levels[0])
+    if feature.kind == "ordered" and len(levels) > _LONGEST_RUN_LISTED:
+        first = feature.levels.index(levels[0])
+        last = first + len(levels) - 1
+        if feature.levels[last] == levels[-1]:
+            if first == 0:
+                return "<=", quoted(levels[-1])
+            if last == len(feature.levels) - 1:
+                return ">=", quoted(levels[0])
+            return "from", f"{quoted(levels[0])} to {quoted(levels[-1])}"
+    return "in", f"{{{listed(levels, most)}}}"
+
+
+def branch_test(
+    split: Split, branch: int, feature: Feature, most: int | None = None
+) -> tuple[str, str]:
+    """The relation and the operand that select a branch. A split sends no value down "missing"."""
     if split.levels is not None:
-        levels = [quoted(level) for level in split.levels[branch]]
-        if not levels:
-            return f"{tested} is missing"
-        return (
-            f"{tested} = {levels[0]}"
-            if len(levels) == 1
-            else f"{tested} in {{{', '.join(levels)}}}"
-        )
+        levels = split.levels[branch]
+        return levels_test(levels, feature, most) if levels else ("is", "missing")
     above = bool(branch) != split.inversed
     if split.threshold == math.inf:
-        return f"{tested} is {'missing' if above else 'present'}"
-    return f"{tested} {'>' if above else '<='} {threshold_text(split, schema[split.feature])}"
+        return "is", "missing" if above else "present"
+    return ">" if above else "<=", threshold_text(split, feature)
+
+
+def condition(
+    split: Split, branch: int, schema: Mapping[str, Feature], most: int | None = None
+) -> str:
+    """What a row satisfies if the split sends it down this branch, listing `most` levels."""
+    return " ".join([tested_text(split), *branch_test(split, branch, schema[split.feature], most)])

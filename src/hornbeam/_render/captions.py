@@ -1,0 +1,120 @@
+"""What every view says about a model and its nodes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from hornbeam._model import Model
+from hornbeam._nodes import Node
+from hornbeam._render.words import amount, branch_test, condition, counted, quoted
+
+FALLBACK_MARK = "†"
+MOST_LEVELS = 20
+_MOST_CLASSES = 6
+_SIGNS = {"=": "", "is": "is ", "from": "", "<=": "≤ ", ">=": "≥ ", ">": "> "}
+_LEARNERS = {"cart": "CART", "id3": "ID3", "c45": "C4.5", "c50": "C5.0"}
+
+
+def title(model: Model) -> str:
+    learner = _LEARNERS.get(model.learner) or quoted(model.learner)
+    task = "classification" if model._labels else "regression"
+    target = "" if model.target is None else f" of {quoted(model.target)}"
+    voters = f"{len(model.trees)} voting trees, " if has_voters(model) else ""
+    leaves = counted(model.n_leaves, "leaf", "leaves")
+    return f"{learner} {task}{target}: {voters}{leaves}, depth {model.depth}"
+
+
+def has_voters(model: Model) -> bool:
+    return model._header["n_trees"] > 1
+
+
+def answer(node: Node, digits: int = 10) -> str:
+    return quoted(node.value) if node._model._labels else f"{node.value:.{digits}g}"
+
+
+def is_weighted(node: Node) -> bool:
+    return node.weight != node.n_samples
+
+
+def size(node: Node) -> str:
+    rows = counted(node.n_samples, "row")
+    return f"{rows}, weight {amount(node.weight)}" if is_weighted(node) else rows
+
+
+def class_counts(node: Node) -> str:
+    """The raw counts of the commonest classes. Empty if the node has none."""
+    counts = node.counts
+    if counts is None:
+        return ""
+    present = np.count_nonzero(counts)
+    shown = np.sort(np.argsort(-counts, kind="stable")[: min(present, _MOST_CLASSES)])
+    parts = [f"{amount(float(counts[k]))} {quoted(node._model._labels[k])}" for k in shown]
+    return ", ".join(parts + [f"… {present - len(shown)} more"] * int(present > len(shown)))
+
+
+def contents(node: Node) -> str:
+    return ": ".join(filter(None, [size(node), class_counts(node)]))
+
+
+def is_marked(node: Node, branch: int) -> bool:
+    """Whether the branch takes the rows with gaps, and its condition does not say so itself."""
+    if branch != node.fallback or node._model.missing_rule == "fractional":
+        return False
+    feature = node._model.schema[node._primary.feature]
+    return branch_test(node._primary, branch, feature, 2) != ("is", "missing")
+
+
+def branch_text(node: Node, branch: int) -> str:
+    text = condition(node._primary, branch, node._model.schema, MOST_LEVELS)
+    return f"{text} {FALLBACK_MARK}" if is_marked(node, branch) else text
+
+
+def edge_text(node: Node, branch: int, most_levels: int = MOST_LEVELS) -> str:
+    """The branch's condition without the column, which a picture names in the node."""
+    feature = node._model.schema[node._primary.feature]
+    relation, operand = branch_test(node._primary, branch, feature, most_levels)
+    text = operand[1:-1] if relation == "in" else _SIGNS[relation] + operand
+    return f"{text} {FALLBACK_MARK}" if is_marked(node, branch) else text
+
+
+def part_of(weight: float, total: float) -> float:
+    return min(weight / total, 1) if total else 0.0
+
+
+def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
+    """Whatever keeps these nodes' counts from being plain rows, or from deciding the answers."""
+    notes = []
+    if any(map(is_weighted, nodes)):
+        causes = ["sample weights"] + ["boosting"] * has_voters(model)
+        causes += ["rows divided at a gap"] * (model.missing_rule == "fractional")
+        notes.append(f"Counts and shares are by weight, which comes from {' or '.join(causes)}.")
+    if (factors := model.class_factors) is not None:
+        pairs = zip(model._labels, factors, strict=True)
+        detail = ", ".join(f"{quoted(label)} by {factor:.3g}" for label, factor in pairs)
+        notes.append(
+            "Counts are raw. For the answers, priors or class weights multiply "
+            f"{detail if len(factors) <= _MOST_CLASSES else 'each class by its own factor'}."
+        )
+    if model.costs is not None:
+        notes.append("Each answer is the class of least expected cost, not always the commonest.")
+    if has_voters(model):
+        notes.append("Each tree votes for its answer with its confidence, and the most votes win.")
+    return notes
+
+
+def gap_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
+    if model.depth == 0:
+        return []
+    gap = "whose value is missing or on no branch"
+    unless = ", unless a surrogate places it" * any(node._has_surrogates for node in nodes)
+    if model.missing_rule == "fractional":
+        return [f"A row {gap} is divided among all branches{unless}."]
+    return [f"{FALLBACK_MARK} takes a row {gap}{unless}."]
+
+
+def every_node(model: Model) -> Iterable[Node]:
+    return (tree.node(id) for tree in model.trees for id in range(tree.n_nodes))
+
+
+def notes(model: Model) -> list[str]:
+    return figure_notes(model, every_node(model)) + gap_notes(model, every_node(model))

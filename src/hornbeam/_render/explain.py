@@ -1,0 +1,171 @@
+"""One row's way through a model, in words. The core walks; this only tells."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hornbeam._input import columns, tables
+from hornbeam._model import Model
+from hornbeam._nodes import Node, Split, Tree
+from hornbeam._render import captions
+from hornbeam._render.text import DEEPEST_INDENT
+from hornbeam._render.words import branch_test, condition, percent, quoted, tested_text
+
+_MOST_SHARES = 6
+_RELATIONS = {"in": "one of", "<=": "at most", ">=": "at least", ">": "above"}
+
+
+class _Move(NamedTuple):
+    child: int
+    split: int
+    """Which of the node's splits decided: 0 for the primary, and -1 if none could."""
+    part: float
+
+
+def explain(model: Model, row: Any) -> str:
+    moves: dict[tuple[int, int], list[_Move]] = defaultdict(list)
+    for position, node, child, split, part in model._row_scorer.trace(row):
+        moves[position, node].append(_Move(child, split, part))
+    story = _Story(model, _cells(model, row), moves)
+    lines = []
+    for position, tree in enumerate(model.trees):
+        if captions.has_voters(model):
+            lines += [f"Tree {position}:", *story.lines(position, tree, "  ")]
+        else:
+            lines += story.lines(position, tree, "")
+    lines.append(_verdict(model, row, story.leaves))
+    return "\n".join(lines + captions.figure_notes(model, story.leaves))
+
+
+def _cells(model: Model, row: Any) -> dict[str, Any]:
+    """The values by feature, from a row that the scorer has accepted."""
+    if hasattr(row, "_asdict"):
+        row = row._asdict()
+    if hasattr(row, "keys"):
+        by_name = {str(name): value for name, value in row.items()}
+        if all(name in by_name for name in model.used_features):
+            return by_name
+        row = by_name.values()
+    return dict(zip(model.features, row, strict=True))
+
+
+def _verdict(model: Model, row: Any, leaves: list[Node]) -> str:
+    answer = model.predict_one(row)
+    if not model._labels:
+        return f"Answer: {answer:.10g}"
+    if len(leaves) == 1 and leaves[0].counts is None:
+        return f"Answer: {quoted(answer)}"
+    shares = model._scorer.predict_proba(tables.row_table(row, model._expected), 1)[0]
+    largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES]
+    parts = [f"{percent(shares[k])} {quoted(model._labels[k])}" for k in largest if shares[k] > 0]
+    parts += ["…"] * int(np.count_nonzero(shares) > len(parts))
+    kind = "with priors or class weights: " * (model.class_factors is not None)
+    kind = "votes: " if captions.has_voters(model) else kind
+    return f"Answer: {quoted(answer)} ({kind}{', '.join(parts)})"
+
+
+class _Story:
+    def __init__(
+        self, model: Model, cells: dict[str, Any], moves: dict[tuple[int, int], list[_Move]]
+    ) -> None:
+        self._model = model
+        self._cells = cells
+        self._moves = moves
+        self.leaves: list[Node] = []
+
+    def lines(self, position: int, tree: Tree, margin: str) -> Iterator[str]:
+        """Only a division of the row indents what follows."""
+        stack = [(0, "", 0)]
+        while stack:
+            id, heading, divisions = stack.pop()
+            indent = margin + "    " * min(divisions, DEEPEST_INDENT)
+            if heading:
+                yield indent[:-2] + heading
+            node, moves = tree.node(id), self._moves[position, id]
+            if node.is_leaf:
+                self.leaves.append(node)
+                yield indent + self._arrival(node, whole=divisions == 0)
+            elif self._model.missing_rule == "fractional" and all(m.split < 0 for m in moves):
+                yield f"{indent}{self._stuck(node)}, so the row is divided:"
+                for move in reversed(moves):
+                    heading = f"{percent(move.part)} of it goes with {self._branch(node, move)}"
+                    stack.append((move.child, heading, divisions + 1))
+            else:
+                yield indent + self._step(node, moves[0])
+                stack.append((moves[0].child, "", divisions))
+
+    def _arrival(self, leaf: Node, whole: bool) -> str:
+        text = f"Leaf {leaf.id} → {captions.answer(leaf)}  ({captions.contents(leaf)})"
+        if whole and captions.has_voters(self._model):
+            return f"{text}, a vote of {leaf.confidence:.3f}"
+        return text
+
+    def _branch(self, node: Node, move: _Move) -> str:
+        branch = move.child - node._fields["first_child"]
+        return condition(node._primary, branch, self._model.schema, captions.MOST_LEVELS)
+
+    def _step(self, node: Node, move: _Move) -> str:
+        branch = move.child - node._fields["first_child"]
+        if move.split == 0:
+            return self._finding(node._primary, branch)
+        if move.split < 0:
+            taken = self._branch(node, move)
+            return f"{self._stuck(node)}, so the row takes the fallback branch, {taken}"
+        *failed, surrogate = node.surrogates[: move.split]
+        gaps = "; ".join(self._gap(split) for split in [node._primary, *failed])
+        agreement = f" ({percent(surrogate.agreement)} agreement)" if surrogate.agreement else ""
+        return (
+            f"{gaps}; by the surrogate{agreement}, {self._finding(surrogate, branch)}, "
+            f"so the row goes with {self._branch(node, move)}"
+        )
+
+    def _stuck(self, node: Node) -> str:
+        tried = ", ".join(map(tested_text, node.surrogates))
+        return self._gap(node._primary) + f"; no surrogate can tell ({tried})" * bool(tried)
+
+    def _gap(self, split: Split) -> str:
+        """Why the split cannot place the row."""
+        for name in [name for name, _ in split.terms] or [split.feature]:
+            if self._cells[name] is np.ma.masked or columns.is_null(self._cells[name]):
+                return f"{quoted(name)} is missing"
+        if split.terms:
+            return f"{tested_text(split)} has no value"
+        level = columns.as_level(self._cells[split.feature])
+        known = level in self._model.schema[split.feature].levels
+        reason = "that this split has no branch for" if known else "never seen in training"
+        return f"{quoted(split.feature)} is {quoted(level)}, a level {reason}"
+
+    def _finding(self, split: Split, branch: int) -> str:
+        """The row's value, and how it meets the branch's condition."""
+        feature, cell = self._model.schema[split.feature], self._cells[split.feature]
+        if split.levels is not None:
+            shown = quoted(columns.as_level(cell))
+        else:
+            number = self._tested_number(split)
+            # The cut may be rounded only so far that this row stays on its side.
+            distance = abs(number - (split.threshold or 0.0))
+            split = replace(split, clearance=min(split.clearance, distance))
+            shown = _sum_text(number, distance) if split.terms else str(cell)
+        relation, operand = branch_test(split, branch, feature, captions.MOST_LEVELS)
+        found = f"{tested_text(split)} is {shown}"
+        if relation == "=":
+            return found
+        if relation == "is":
+            return f"{found}, so it is {operand}"
+        return f"{found}, {_RELATIONS.get(relation, relation)} {operand}"
+
+    def _tested_number(self, split: Split) -> float:
+        total = 0.0
+        for name, coefficient in split.terms or [(split.feature, 1.0)]:
+            column = columns.from_objects(name, [self._cells[name]])
+            value = column.dictionary[0] if column.dictionary else column.values[0]
+            total += coefficient * float(value)
+        return total
+
+
+def _sum_text(total: float, distance: float) -> str:
+    rounded = f"{total:.6g}"
+    return rounded if abs(float(rounded) - total) < distance / 2 else repr(total)

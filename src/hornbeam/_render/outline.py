@@ -1,0 +1,82 @@
+"""Choosing the part of a model that a picture has room for."""
+
+import heapq
+from dataclasses import dataclass, field
+
+from hornbeam import _settings
+from hornbeam._model import Model
+from hornbeam._nodes import Node, Tree
+from hornbeam._render.words import counted
+
+# Of a split with more branches than there is room for, fewer than this are not worth showing.
+_FEWEST_OF_MANY = 8
+
+
+@dataclass(eq=False)
+class Item:
+    """A node that is shown."""
+
+    node: Node
+    parent: "Item | None" = None
+    branch: int = 0
+    depth: int = 0
+    children: list["Item"] = field(default_factory=list)
+
+    @property
+    def hidden_branches(self) -> int:
+        return self.node._fields["n_children"] - len(self.children)
+
+
+@dataclass
+class Outline:
+    trees: list[list[Item]]
+    """For each tree that is shown, its items, with a parent before its children."""
+    notes: list[str]
+    """What is left out."""
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [item.node for items in self.trees for item in items]
+
+
+def outline(model: Model, max_leaves: int) -> Outline:
+    """The heaviest nodes of the first tree, and then whole trees while there is room."""
+    room = _settings.whole("max_leaves", max_leaves)
+    if room < 1:
+        raise ValueError(f"max_leaves must be at least 1, got {max_leaves}")
+    shown: list[list[Item]] = []
+    for tree in model.trees:
+        if shown and tree.n_leaves > room:
+            break
+        shown.append(_heaviest(tree, room))
+        room -= tree.n_leaves
+    leaves = sum(item.node.is_leaf for items in shown for item in items)
+    if leaves == model.n_leaves:
+        return Outline(shown, [])
+    part = f"{leaves} of {model.n_leaves} leaves"
+    if len(model.trees) > 1:
+        part = f"the first {counted(len(shown), 'tree')} of {len(model.trees)}, with {part}"
+    return Outline(
+        shown, [f"Shown: {part}. Pass a larger max_leaves to to_svg or to_html for more."]
+    )
+
+
+def _heaviest(tree: Tree, room: int) -> list[Item]:
+    """Opens nodes by falling weight, until `room` of them are leaves or left shut."""
+    items = [Item(tree.root)]
+    shut = [(0.0, 0)]
+    room -= 1
+    while shut and room > 0:
+        item = items[heapq.heappop(shut)[1]]
+        branches = list(enumerate(item.node.children))
+        if len(branches) > room + 1:
+            if room + 1 < _FEWEST_OF_MANY and item.parent is not None:
+                continue
+            heaviest = heapq.nlargest(room + 1, branches, lambda pair: pair[1].weight)
+            branches = sorted(heaviest, key=lambda pair: pair[0])
+        room -= max(len(branches) - 1, 0)
+        for branch, node in branches:
+            heapq.heappush(shut, (-node.weight, len(items)))
+            item.children.append(Item(node, item, branch, item.depth + 1))
+            items.append(item.children[-1])
+    return items

@@ -1,0 +1,168 @@
+"""A model as one HTML page that needs no script and no other file."""
+
+from collections import deque
+from collections.abc import Iterator
+from html import escape
+from importlib.resources import files
+
+import numpy as np
+
+from hornbeam._model import Model
+from hornbeam._nodes import Node
+from hornbeam._render import captions
+from hornbeam._render.colours import Colours, Segment
+from hornbeam._render.curve import pruning_curve
+from hornbeam._render.outline import Item, outline
+from hornbeam._render.svg import as_svg
+from hornbeam._render.words import condition, counted, percent, quoted, tested_text
+
+_LEAVES_IN_PICTURE = 64
+_MOST_FEATURES = 12
+_ROWS_OPEN = 150
+# Browsers flatten elements that nest too deeply, so a deep tree is continued in further lists.
+_DEEPEST_NESTING = 24
+
+
+def as_html(model: Model, max_leaves: int) -> str:
+    shown = outline(model, max_leaves)
+    nodes = shown.nodes
+    colours = Colours(model, nodes)
+    notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
+    heading, _, shape = captions.title(model).rpartition(": ")
+    key = "".join(f"<span>{_swatch(c)}{escape(text)}</span>" for c, text in colours.key())
+    picture = as_svg(model, min(max_leaves, _LEAVES_IN_PICTURE), colours)
+    partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, _LEAVES_IN_PICTURE))
+    lists = [
+        f"<h3>Tree {position}</h3>" * captions.has_voters(model)
+        + "\n".join(_Listing(position, items, colours).lines())
+        for position, items in enumerate(shown.trees)
+    ]
+    charts = _section("Pruning", pruning_curve(model)) + _section("Importance", _importance(model))
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{escape(heading)}</title>
+<style>
+{files(__package__).joinpath("page.css").read_text("utf-8")}</style>
+</head>
+<body>
+<header>
+<h1>{escape(heading)}</h1>
+<p>{escape(shape)}; trained on {escape(captions.size(model.root))}</p>
+<p class="key">{key}</p>
+{_paragraphs(notes)}
+</header>
+<div class="pair">{charts}</div>
+{_section(f"Picture{partial}", f'<div class="picture">{picture}</div>')}
+{_section("Nodes", _paragraphs(shown.notes) + f'<div class="nodes">{"".join(lists)}</div>')}
+</body>
+</html>
+"""
+
+
+def _section(heading: str, content: str) -> str:
+    if not content:
+        return ""
+    return (
+        f"<section><details open><summary><h2>{heading}</h2></summary>{content}</details></section>"
+    )
+
+
+def _paragraphs(texts: list[str]) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in texts)
+
+
+def _swatch(colour: str) -> str:
+    return f'<i style="background:{colour}"></i>'
+
+
+def _bar(segments: list[Segment]) -> str:
+    parts = (f'<i style="width:{share:.2%};background:{colour}"></i>' for colour, share in segments)
+    return f'<span class="bar">{"".join(parts)}</span>'
+
+
+def _importance(model: Model) -> str:
+    shares, names = model.feature_importances, model.features
+    ranked = [j for j in np.argsort(-shares, kind="stable") if shares[j] > 0]
+    if not ranked:
+        return ""
+    rows = "".join(
+        f"<tr><th>{escape(quoted(names[j]))}</th>"
+        f"<td>{_bar([Segment('var(--accent)', shares[j] / shares[ranked[0]])])}</td>"
+        f"<td>{escape(percent(shares[j]))}</td></tr>"
+        for j in ranked[:_MOST_FEATURES]
+    )
+    caption = "Each column's share of the improvement, with its credit as a surrogate."
+    if rest := ranked[_MOST_FEATURES:]:
+        caption += f" Not shown: {counted(len(rest), 'column')}, {percent(shares[rest].sum())}."
+    return f'<table class="importance">{rows}</table>{_paragraphs([caption])}'
+
+
+class _Listing:
+    """A tree as nested lists that fold. The heaviest nodes start open."""
+
+    def __init__(self, tree: int, items: list[Item], colours: Colours) -> None:
+        self._tree = tree
+        self._colours = colours
+        self._open = {item.parent for item in items[:_ROWS_OPEN]}
+        self._tops = deque(items[:1])
+
+    def lines(self) -> Iterator[str]:
+        while self._tops:
+            top = self._tops.popleft()
+            if top.parent is not None:
+                yield f'<h3 id="{self._anchor(top)}">Node {top.node.id}, at depth {top.depth}</h3>'
+            yield from self._nested(top)
+
+    def _anchor(self, item: Item) -> str:
+        return f"tree{self._tree}-node{item.node.id}"
+
+    def _nested(self, top: Item) -> Iterator[str]:
+        stack: list[Item | str] = [top]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, str):
+                yield item
+            elif not item.children:
+                yield f'<div class="row">{self._row(item)}</div>'
+            elif item.depth - top.depth == _DEEPEST_NESTING:
+                self._tops.append(item)
+                link = f' <a href="#{self._anchor(item)}">continued below</a>'
+                yield f'<div class="row">{self._row(item, link)}</div>'
+            else:
+                yield f"<details{' open' * (item in self._open)}>"
+                yield f'<summary class="row">{self._row(item)}</summary><div class="branches">'
+                yield _surrogates(item.node)
+                stack += ["</div></details>", *reversed(item.children)]
+
+    def _row(self, item: Item, link: str = "") -> str:
+        node, parent = item.node, item.parent
+        test = captions.branch_text(parent.node, item.branch) if parent else "all rows"
+        if item.hidden_branches:
+            link += f" <em>{counted(item.hidden_branches, 'branch', 'branches')} not shown</em>"
+        answer = _swatch(self._colours.of(node)) + escape(self._colours.answer(node))
+        return (
+            f'<span class="test">{escape(test)}{link}</span>'
+            f'<span class="{"answer leaf" if node.is_leaf else "answer"}">{answer}</span>'
+            f"{_bar(self._colours.bar(node))}"
+            f'<span class="contents">{escape(captions.contents(node))}</span>'
+            f'<span class="id">#{node.id}</span>'
+        )
+
+
+def _surrogates(node: Node) -> str:
+    if not node._has_surrogates:
+        return ""
+    schema, branches = node._model.schema, range(node._fields["n_children"])
+    entries = []
+    for split in node.surrogates:
+        tests = (condition(split, b, schema, captions.MOST_LEVELS) for b in branches)
+        agreement = f" ({percent(split.agreement)} agreement)" if split.agreement else ""
+        entries.append(f"<li>{escape(' | '.join(tests) + agreement)}</li>")
+    heading = f"{counted(len(entries), 'surrogate')} for {tested_text(node._primary)}"
+    return (
+        f'<details class="surrogates"><summary>{escape(heading)}</summary>'
+        f"<ol>{''.join(entries)}</ol></details>"
+    )

@@ -1,0 +1,274 @@
+"""One rule a leaf, with the tests on each column merged.
+
+A rule holds what is certain: a row that meets it reaches its leaf, whole. A row whose way rests on
+a surrogate, or that is divided, meets no rule of that tree.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import filterfalse
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
+
+from hornbeam._model import Model
+from hornbeam._nodes import Feature, Node, Split, Tree
+from hornbeam._render import captions
+from hornbeam._render.words import levels_test, listed, percent, tested_text, threshold_text
+from hornbeam._types import Level, public
+
+Missing: TypeAlias = Literal["passes", "divided", "surrogates", "fails"]
+_BY_STRICTNESS: list[Missing] = ["passes", "divided", "surrogates", "fails"]
+
+# Rules repeat what their paths share, so they can grow as the square of the tree.
+_MOST_CHARACTERS = 200_000_000
+
+
+@public
+@dataclass(frozen=True)
+class Condition:
+    """All that a rule asks of one column, or of one sum of columns."""
+
+    feature: str
+    """The column; for a sum, the first of its terms."""
+    terms: tuple[tuple[str, float], ...]
+    above: float | None
+    at_most: float | None
+    """The value must be `> above` and `<= at_most`. Times count microseconds."""
+    levels: tuple[Level, ...] | None
+    """For a column with levels, those that meet the condition."""
+    missing: Missing
+    """Whether a missing value, or a level never seen in training, meets the condition."""
+    text: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@public
+@dataclass(frozen=True)
+class Rule:
+    """The way to one leaf, and what the leaf answers."""
+
+    tree: int
+    leaf: int
+    conditions: tuple[Condition, ...]
+    value: Any
+    n_samples: int
+    weight: float
+    counts: tuple[float, ...] | None
+    """Weight per class, untouched by priors."""
+    support: float
+    """The leaf's share of the training weight."""
+    confidence: float | None
+    """The probability of `value`, priors included; if trees vote, the weight of the vote."""
+    _outcome: str = field(compare=False, repr=False)
+
+    def __str__(self) -> str:
+        tests = "\n and ".join(map(str, self.conditions))
+        return f"  if {tests}\nthen {self._outcome}" if tests else f"always {self._outcome}"
+
+
+@public
+class Rules(Sequence[Rule]):
+    """A model's rules, tree by tree and from left to right. `str` gives them as text."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._rules = tuple(_all_rules(model))
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Rule]: ...
+    def __getitem__(self, index: int | slice) -> Rule | Sequence[Rule]:
+        return self._rules[index]
+
+    def __str__(self) -> str:
+        model = self._model
+        notes = captions.figure_notes(model, captions.every_node(model)) + self._gap_notes()
+        blocks = [captions.title(model), *map(str, self._rules), "\n".join(notes)]
+        return "\n\n".join(filter(None, blocks))
+
+    def __repr__(self) -> str:
+        return f"<hornbeam.Rules: {len(self)}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _gap_notes(self) -> list[str]:
+        model = self._model
+        if model.depth == 0:
+            return []
+        ways = []
+        if any(node._has_surrogates for node in captions.every_node(model)):
+            ways.append("is placed by surrogate splits or, failing those, by the fallback branch")
+        if model.missing_rule == "fractional":
+            ways.append("is divided among the branches, and their answers are mixed")
+        unseen = "A level never seen in training counts as missing."
+        if not ways:
+            return [f'A row with a gap meets the conditions that say "missing". {unseen}']
+        return [
+            f"A row that meets no rule has a gap: a missing value, or a level new to a split.\n"
+            f"It {', or '.join(ways)}; explain(row) shows how."
+        ]
+
+
+class _Merged(NamedTuple):
+    """A condition, with its bounds in words."""
+
+    condition: Condition
+    above: str = ""
+    at_most: str = ""
+
+
+def _all_rules(model: Model) -> Iterator[Rule]:
+    characters = 0
+    for position, tree in enumerate(model.trees):
+        total = tree.root.weight
+        for leaf, conditions, length in _paths(model, tree):
+            characters += length
+            if characters > _MOST_CHARACTERS:
+                raise ValueError(
+                    f"the rules of these {model.n_leaves} leaves would run to more than "
+                    f"{_MOST_CHARACTERS:,} characters; take a smaller tree, as with "
+                    "pruned(leaves=...), or use print or to_json, which give each split once"
+                )
+            yield _rule(model, position, leaf, conditions, total)
+
+
+def _paths(model: Model, tree: Tree) -> Iterator[tuple[Node, tuple[Condition, ...], int]]:
+    """Each leaf with its conditions and the length of their text."""
+    merged: dict[object, _Merged] = {}
+    conditions: dict[object, Condition] = {}
+    # For each step of the current path, the key it set and what that replaced.
+    undo: list[tuple[object, _Merged | None]] = []
+    stack: list[tuple[Node, Node | None, int, int]] = [(tree.root, None, 0, 0)]
+    while stack:
+        node, parent, depth, length = stack.pop()
+        while undo and len(undo) >= depth:
+            key, before = undo.pop()
+            if before is None:
+                del merged[key], conditions[key]
+            else:
+                merged[key], conditions[key] = before, before.condition
+        if parent is not None:
+            key = parent._primary.terms or parent._primary.feature
+            before = merged.get(key)
+            undo.append((key, before))
+            merged[key] = _narrowed(model, before, parent, node.id - parent._fields["first_child"])
+            conditions[key] = merged[key].condition
+            length += len(conditions[key].text) - (len(before.condition.text) if before else -6)
+        if node.is_leaf:
+            yield node, tuple(conditions.values()), length
+        stack.extend((child, node, depth + 1, length) for child in reversed(node.children))
+
+
+def _missing_at(model: Model, node: Node, branch: int) -> Missing:
+    if node._has_surrogates:
+        return "surrogates"
+    if model.missing_rule == "fractional":
+        return "divided"
+    return "passes" if branch == node.fallback else "fails"
+
+
+def _narrowed(model: Model, before: _Merged | None, node: Node, branch: int) -> _Merged:
+    """What holds of the node's column once a row has taken this branch too."""
+    split = node._primary
+    feature = model.schema[split.feature]
+    here = _missing_at(model, node, branch)
+    start = Condition(split.feature, split.terms, None, None, None, "passes", "")
+    old, above_text, at_most_text = before or _Merged(start)
+    missing = max(old.missing, here, key=_BY_STRICTNESS.index)
+    above, at_most, levels = old.above, old.at_most, None
+    if split.levels is not None:
+        levels = _levels_left(old.levels, split.levels, branch, feature, here == "passes")
+        text = _levels_text(split, levels, feature, missing)
+    else:
+        cut = split.threshold or 0.0
+        if bool(branch) != split.inversed:
+            if above is None or cut > above:
+                above, above_text = cut, threshold_text(split, feature)
+        elif at_most is None or cut < at_most:
+            at_most, at_most_text = cut, threshold_text(split, feature)
+        text = _range_text(split, (above, at_most), (above_text, at_most_text), missing)
+    condition = Condition(split.feature, split.terms, above, at_most, levels, missing, text)
+    return _Merged(condition, above_text, at_most_text)
+
+
+def _levels_left(
+    before: tuple[Level, ...] | None,
+    branches: tuple[tuple[Level, ...], ...],
+    branch: int,
+    feature: Feature,
+    takes_unlisted: bool,
+) -> tuple[Level, ...]:
+    if takes_unlisted:
+        elsewhere = set().union(*branches[:branch], *branches[branch + 1 :])
+        candidates = feature.levels if before is None else before
+        return tuple(filterfalse(elsewhere.__contains__, candidates))
+    if before is None:
+        return branches[branch]
+    return tuple(filter(set(branches[branch]).__contains__, before))
+
+
+def _levels_text(
+    split: Split, levels: tuple[Level, ...], feature: Feature, missing: Missing
+) -> str:
+    name = tested_text(split)
+    if not levels:
+        return f"{name} {'in {}' if missing == 'fails' else 'is missing'}"
+    relation, operand = levels_test(levels, feature)
+    if missing != "passes":
+        return f"{name} {relation} {operand}"
+    if relation == "in" and len(levels) > max(captions.MOST_LEVELS, len(feature.levels) / 2):
+        others = tuple(filterfalse(set(levels).__contains__, feature.levels))
+        relation, operand = "not in", f"{{{listed(others)}}}"
+    return f"({name} {relation} {operand} or missing)"
+
+
+def _range_text(
+    split: Split,
+    bounds: tuple[float | None, float | None],
+    words: tuple[str, str],
+    missing: Missing,
+) -> str:
+    name, (above, at_most) = tested_text(split), bounds
+    if above == math.inf and missing != "fails":
+        return f"{name} is missing"
+    if at_most is None or at_most == math.inf:
+        text = f"{name} is present" if above is None else f"{name} > {words[0]}"
+    else:
+        text = f"{words[0]} < " * (above is not None) + f"{name} <= {words[1]}"
+    return f"({text} or missing)" if missing == "passes" else text
+
+
+def _rule(
+    model: Model, tree: int, leaf: Node, conditions: tuple[Condition, ...], total: float
+) -> Rule:
+    counts, voting = leaf._fields["counts"], captions.has_voters(model)
+    support = captions.part_of(leaf.weight, total)
+    confidence = None
+    figures = [f"tree {tree}, leaf {leaf.id}" if voting else f"leaf {leaf.id}"]
+    figures += [f"support {percent(support)}"] * bool(total)
+    if voting:
+        confidence = leaf.confidence
+        figures.append(f"vote {confidence:.3f}")
+    elif any(counts):
+        confidence = model._scorer.probabilities(tree, leaf.id)[leaf._fields["label"]]
+        shifted = " with priors or class weights" * (model.class_factors is not None)
+        figures.append(f"confidence {percent(confidence)}{shifted}")
+    return Rule(
+        tree=tree,
+        leaf=leaf.id,
+        conditions=conditions,
+        value=leaf.value,
+        n_samples=leaf.n_samples,
+        weight=leaf.weight,
+        counts=tuple(counts) or None,
+        support=support,
+        confidence=confidence,
+        _outcome=f"{captions.answer(leaf)}  ({', '.join(figures)}; {captions.contents(leaf)})",
+    )

@@ -1,0 +1,105 @@
+"""A model as one SVG picture: the trees under a title and a key, and over the notes.
+
+The picture has its own paper, so it reads on a dark page, and uses no style sheet, script or id, so
+any number of them can stand in one page.
+"""
+
+from html import escape
+
+from hornbeam._model import Model
+from hornbeam._render import captions
+from hornbeam._render.colours import Colours
+from hornbeam._render.drawing import (
+    BOLD,
+    HEAD_SIZE,
+    INK,
+    LABEL_SIZE,
+    LINE,
+    MUTED,
+    PAPER,
+    SMALL_SIZE,
+    draw,
+    text_lines,
+)
+from hornbeam._render.lettering import FONTS, px, shortened, tag, text_width, wrapped
+from hornbeam._render.outline import outline
+
+_MARGIN = 18
+_NARROWEST = 440
+_LEAVES_IN_NOTEBOOK = 64
+
+
+class _Sheet:
+    """Blocks, one under another."""
+
+    def __init__(self, width: float) -> None:
+        self.width = width
+        self.y = 0.0
+        self.elements: list[str] = []
+
+    def write(self, text: str, size: int, **style: str) -> None:
+        lines = wrapped(text, size * BOLD if "font_weight" in style else size, self.width, 6)
+        self.elements += text_lines(lines, 0, self.y + 12, "start", font_size=str(size), **style)
+        self.y += LINE * len(lines) + 2
+
+    def key(self, entries: list[tuple[str, str]]) -> None:
+        x = 0.0
+        for colour, meaning in entries:
+            text = shortened(meaning, LABEL_SIZE, 260)
+            width = 15 + text_width(text, LABEL_SIZE)
+            if x + width > self.width:
+                x, self.y = 0, self.y + LINE + 3
+            swatch = tag("rect", x=x, y=self.y + 6, width=10, height=10, rx=2, fill=colour)
+            self.elements += [swatch, *text_lines([text], x + 15, self.y + 15, "start")]
+            x += width + 14
+        self.y += (LINE + 5) * bool(entries)
+
+
+def as_svg(model: Model, max_leaves: int, colours: Colours | None = None) -> str:
+    """With the `colours` of a page, which then gives the title, the key and the notes itself."""
+    shown = outline(model, max_leaves)
+    nodes, alone = shown.nodes, colours is None
+    colours = colours or Colours(model, nodes)
+    drawings = [draw(items, colours) for items in shown.trees]
+    sheet = _Sheet(max(_NARROWEST, *(drawing.width for drawing in drawings)))
+    if alone:
+        sheet.write(captions.title(model), HEAD_SIZE, font_weight="bold")
+        sheet.key(colours.key())
+        sheet.y += 12
+    for position, drawing in enumerate(drawings):
+        if captions.has_voters(model):
+            sheet.write(f"Tree {position}", HEAD_SIZE, fill=MUTED)
+        place = f"translate({px((sheet.width - drawing.width) / 2)} {px(sheet.y)})"
+        sheet.elements.append(tag("g", "\n".join(["", *drawing.elements, ""]), transform=place))
+        sheet.y += drawing.height + 14
+    if alone:
+        notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
+        for note in shown.notes + notes:
+            sheet.write(note, SMALL_SIZE, fill=MUTED)
+    width, height = round(sheet.width + 2 * _MARGIN), round(sheet.y + 2 * _MARGIN - 4)
+    content = [
+        tag("title", escape(captions.title(model))),
+        tag("rect", width=width, height=height, rx=8, fill=PAPER),
+        tag("g", "\n".join(["", *sheet.elements, ""]), transform=f"translate({_MARGIN} {_MARGIN})"),
+    ]
+    return tag(
+        "svg",
+        "\n".join(["", *content, ""]),
+        xmlns="http://www.w3.org/2000/svg",
+        role="img",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width} {height}",
+        font_family=FONTS,
+        font_size=LABEL_SIZE,
+        fill=INK,
+    )
+
+
+def notebook_view(model: Model, heading: str = "") -> str:
+    code = f"<pre>{escape(heading)}</pre>" if heading else ""
+    # The classes keep MathJax from reading dollar signs in names as formulas.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="overflow:auto">'
+        f'{code}<div style="width:max-content">{as_svg(model, _LEAVES_IN_NOTEBOOK)}</div></div>'
+    )
