@@ -52,11 +52,24 @@ HORNBEAM_AVX2 void store_lanes(Entry* out, __m256i entries, unsigned mask) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(entries, lanes));
 }
 
+/// The destinations of eight entries. Plain loads take about half the time of the gather
+/// instruction.
+HORNBEAM_AVX2 inline __m256i look_up(const Entry* destinations, const Entry* entries) {
+  const auto at = [=](int lane) HORNBEAM_AVX2 {
+    return _mm256_set1_epi32(static_cast<int>(destinations[position_of(entries[lane])]));
+  };
+  const auto pair = [=](int lane) HORNBEAM_AVX2 {
+    return _mm256_blend_epi32(at(lane), at(lane + 1), 0b10101010);
+  };
+  return _mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0b11001100),
+                            _mm256_blend_epi32(pair(4), pair(6), 0b11001100), 0b11110000);
+}
+
 template <bool kSorted>
 HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m256i flags = _mm256_set1_epi32(kFlags);
-  const auto* destinations = reinterpret_cast<const int*>(job.destinations);
+  const Entry* destinations = job.destinations;
   const std::span<const std::uint32_t> from = job.cells;
   Entry* left = job.out;
   Entry* right = job.spare;
@@ -64,10 +77,8 @@ HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   for (; i + 8 <= from.size(); i += 8) {
     const __m256i cells = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&from[i]));
     const __m256i moved =
-        kSorted
-            ? _mm256_or_si256(_mm256_i32gather_epi32(destinations, _mm256_srli_epi32(cells, 2), 4),
-                              _mm256_and_si256(cells, flags))
-            : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(destinations + i));
+        kSorted ? _mm256_or_si256(look_up(destinations, &from[i]), _mm256_and_si256(cells, flags))
+                : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(destinations + i));
     const __m256i goes_right = _mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved);
     const auto mask = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(goes_right)));
     store_lanes(left, kSorted ? moved : cells, mask ^ 0xFF);

@@ -28,7 +28,8 @@ struct Block {
   std::ptrdiff_t byte_stride;
   std::size_t rows;
   Upcoming upcoming;
-  bool for_tiles;  ///< its features are floats side by side, and AVX-512 may be used
+  bool side_by_side;  ///< a row's features are adjacent, as in a row-major matrix
+  bool for_tiles;     ///< they are also floats, and AVX-512 may be used
 };
 
 template <class Real>

@@ -22,18 +22,19 @@ BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu
   const VectorView& first = readers[used.front()].column().values;
   byte_stride = first.byte_stride;
   in_place = first.dtype == DType::float32 || first.dtype == DType::float64;
-  for_tiles = cpu == CpuPath::avx512 && first.dtype == DType::float32;
+  const std::size_t width = first.dtype == DType::float32 ? sizeof(float) : sizeof(double);
   bool one_stride = byte_stride > 0;
   for (const std::uint32_t feature : used) {
     const VectorView& values = readers[feature].column().values;
-    for_tiles =
-        for_tiles && address(values) == address(first) + sizeof(float) * (feature - used.front());
+    side_by_side =
+        side_by_side && address(values) == address(first) + width * (feature - used.front());
     narrow = narrow && readers[feature].fits_float();
     one_stride = one_stride && values.byte_stride == byte_stride;
     in_place = in_place && readers[feature].is_plain() && values.dtype == first.dtype &&
                values.byte_stride == byte_stride;
   }
-  for_tiles = for_tiles && in_place;
+  side_by_side = side_by_side && in_place;
+  for_tiles = side_by_side && narrow && cpu == CpuPath::avx512;
   const bool row_major = byte_stride > 8;
   if (!one_stride || byte_stride * (row_major ? 1 : std::ssize(used)) > kWidestFetchedRow) return;
   for (const std::uint32_t feature : used.first(row_major ? 1 : used.size())) {
@@ -46,7 +47,7 @@ BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
 
 void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   first_ = first;
-  block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.for_tiles};
+  block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.for_tiles};
   if (const std::size_t next = first + rows; next + kBlockRows < table_.rows) {
     upcoming_ = table_.streams;
     for (const char*& start : upcoming_) start += next * table_.byte_stride;

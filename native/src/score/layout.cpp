@@ -46,37 +46,40 @@ Layout::Layout(const Tree& tree, const Model& model)
       wide_steps_(tree.nodes.size() + 1),
       moving_(wide_steps_.size()),
       jump_budget_(kMostLevelJumps) {
-  if (!model.used_features().empty()) any_feature_ = model.used_features().front();
+  if (!model.used_features().empty()) first_feature_ = model.used_features().front();
   for (const Node& node : tree.nodes) {
     for (const Split& split : node.splits) has_jumps_ |= split.kind == SplitKind::levels;
   }
   first_steps_ = typical_depth(tree);
-  make_final(kEscape);
+  lead_to(kEscape, kEscape);
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
   narrow_steps_.reserve(wide_steps_.size());
   for (const Step<double>& step : wide_steps_) {
-    narrow_steps_.push_back({narrowed(step.cut), step.feature, step.next, step.other});
+    narrow_steps_.push_back({narrowed(step.cut), step.place, step.next, step.other});
   }
 }
 
-void Layout::make_final(std::uint32_t state) {
-  wide_steps_[state] = {kInfinity, any_feature_, state, state};
+std::uint32_t Layout::add_state() {
+  wide_steps_.emplace_back();
+  moving_.emplace_back();
+  return wide_steps_.size() - 1;
+}
+
+void Layout::lead_to(std::uint32_t state, std::uint32_t target) {
+  moving_[state] = state != target;
+  wide_steps_[state] = {kInfinity, 0, target, target};
   if (!has_jumps_) return;
-  wide_steps_[state] = {kInfinity, any_feature_, static_cast<std::uint32_t>(jumps_.size()), 0};
-  jumps_.insert(jumps_.end(), 3, state);
+  wide_steps_[state] = {kInfinity, 0, static_cast<std::uint32_t>(jumps_.size()), 0};
+  jumps_.insert(jumps_.end(), 3, target);
 }
 
 void Layout::add_node(const Node& node, std::uint32_t state, const Model& model) {
-  if (node.is_leaf()) return make_final(state);
+  if (node.is_leaf()) return lead_to(state, state);
   const bool divides = model.data().missing == MissingRule::fractional;
   const std::uint32_t first_child = node.first_child + 1;
   for (const Split& split : node.splits) {
     std::uint32_t if_missing = divides ? kEscape : first_child + node.fallback;
-    if (&split != &node.splits.back()) {
-      if_missing = wide_steps_.size();
-      wide_steps_.emplace_back();
-      moving_.emplace_back();
-    }
+    if (&split != &node.splits.back()) if_missing = add_state();
     set_step(state, split, first_child, if_missing, model.schema());
     state = if_missing;
   }
@@ -87,46 +90,66 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
   moving_[state] = 1;
   const Feature& feature = schema.features[split.feature];
   const auto start = static_cast<std::uint32_t>(jumps_.size());
+  const std::uint32_t place = split.feature - first_feature_;
   const bool by_level = split.kind == SplitKind::levels;
   if (split.kind == SplitKind::linear || (by_level && (feature.kind == FeatureKind::ordered ||
                                                        feature.levels.size() > jump_budget_))) {
     wide_steps_[state] = wide_steps_[kEscape];
   } else if (by_level) {
     jump_budget_ -= feature.levels.size();
-    wide_steps_[state] = {kInfinity, split.feature, start, 0xFFFFFFFF};
+    wide_steps_[state] = {kInfinity, place, start, 0xFFFFFFFF};
     jumps_.insert(jumps_.end(), feature.levels.size() + 1, if_missing);
     for (const auto [level, branch] : split.levels)
       jumps_[start + 1 + index(level)] = first_child + branch;
+  } else if (has_jumps_) {
+    wide_steps_[state] = {split.threshold, place, start, 0};
+    jumps_.insert(jumps_.end(),
+                  {first_child + split.inversed, first_child + !split.inversed, if_missing});
   } else {
-    const std::uint32_t low = first_child + (split.inversed ? 1 : 0);
-    const std::uint32_t high = first_child + (split.inversed ? 0 : 1);
-    // In a binary tree siblings are states 2k and 2k + 1, so `high` is low ^ 1.
-    wide_steps_[state] = {split.threshold, split.feature, has_jumps_ ? start : low,
-                          has_jumps_ ? 0 : if_missing};
-    if (has_jumps_) jumps_.insert(jumps_.end(), {low, high, if_missing});
+    std::uint32_t low = first_child;
+    if (split.inversed) {
+      // A step only adds its comparison to a state, so a pair of further states crosses over.
+      lead_to(low = add_state(), first_child + 1);
+      lead_to(add_state(), first_child);
+    }
+    wide_steps_[state] = {split.threshold, place, low, if_missing};
   }
 }
 
-template <class Real, bool kJumps>
+template <class Real, bool kJumps, bool kSideBySide>
 void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
   constexpr std::size_t kLanes = 8;
   constexpr std::size_t kStepsAPass = 4;
   const std::uint32_t* jumps = jumps_.data();
-  const char* const* columns = block.columns;
+  const char* const* columns = block.columns + first_feature_;
   const std::ptrdiff_t stride = block.byte_stride;
-
-  const auto advance = [=](std::uint32_t state, std::ptrdiff_t offset) -> std::uint32_t {
-    const Step<Real>& step = steps[state];
-    const char* cell = columns[step.feature] + offset;
-    const Real x = load<Real>(cell);
-    if constexpr (kJumps) {
-      const std::size_t outcome =
-          std::size_t{std::isgreater(x, step.cut)} + 2 * std::size_t{std::isunordered(x, step.cut)};
-      return jumps[step.next + (load<BitsOf<Real>>(cell) & step.other) + outcome];
+  const auto locate = [=](std::uint32_t row) {
+    if constexpr (kSideBySide) {
+      return columns[0] + row * stride;
     } else {
-      if (std::isunordered(x, step.cut)) [[unlikely]]
+      return row * stride;
+    }
+  };
+
+  const auto advance = [=](std::uint32_t state, auto row) -> std::uint32_t {
+    const Step<Real>& step = steps[state];
+    const char* cell = nullptr;
+    if constexpr (kSideBySide) {
+      cell = row + step.place * sizeof(Real);
+    } else {
+      cell = columns[step.place] + row;
+    }
+    const Real x = load<Real>(cell);
+    // Put this way round, the comparison sets the carry flag, which x86 adds in one instruction.
+    const bool above_or_missing = !std::isgreaterequal(step.cut, x);
+    const bool missing = std::isunordered(step.cut, x);
+    if constexpr (kJumps) {
+      const std::uint32_t slot = load<BitsOf<Real>>(cell) & step.other;
+      return jumps[step.next + slot + above_or_missing + missing];
+    } else {
+      if (missing) [[unlikely]]
         return step.other;
-      return step.next ^ std::isgreater(x, step.cut);
+      return step.next + above_or_missing;
     }
   };
 
@@ -154,15 +177,15 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     for (std::size_t first = 0; first < count; first += kLanes) {
       fetch(upcoming, first, kLanes);
       std::array<std::uint32_t, kLanes> state;
-      std::array<std::ptrdiff_t, kLanes> offset;
+      std::array<decltype(locate(0)), kLanes> row;
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
         state[lane] = leaves[active[first + lane]];
-        offset[lane] = active[first + lane] * stride;
+        row[lane] = locate(active[first + lane]);
       }
       for (std::size_t step = 0; step < pass_steps; ++step) {
 #pragma GCC unroll 8
         for (std::size_t lane = 0; lane < kLanes; ++lane)
-          state[lane] = advance(state[lane], offset[lane]);
+          state[lane] = advance(state[lane], row[lane]);
       }
       for (std::size_t lane = 0; lane < kLanes; ++lane) leaves[active[first + lane]] = state[lane];
     }
@@ -184,8 +207,9 @@ void Layout::find_leaves(const Block& block, std::uint32_t* leaves) const {
   } else {
     steps = wide_steps_.data();
   }
-  return has_jumps_ ? walk<Real, true>(block, steps, leaves)
-                    : walk<Real, false>(block, steps, leaves);
+  if (has_jumps_) return walk<Real, true, false>(block, steps, leaves);
+  return block.side_by_side ? walk<Real, false, true>(block, steps, leaves)
+                            : walk<Real, false, false>(block, steps, leaves);
 }
 
 template void Layout::find_leaves<float>(const Block&, std::uint32_t*) const;

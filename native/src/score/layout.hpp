@@ -19,8 +19,8 @@ namespace hornbeam {
 template <class Real>
 struct Step {
   Real cut;
-  std::uint32_t feature;
-  /// Without level splits: the state if x <= cut; its sibling is next ^ 1.
+  std::uint32_t place;  ///< its feature, counted from the first that the model uses
+  /// Without level splits: the state if x <= cut; the one after it is for x > cut.
   /// With them: where this step's entries start in the jump table.
   std::uint32_t next;
   /// Without level splits: the state if x is NaN. With them: all ones for a level split, else 0.
@@ -39,9 +39,10 @@ class Layout {
   void add_node(const Node& node, std::uint32_t state, const Model& model);
   void set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
                 std::uint32_t if_missing, const Schema& schema);
-  void make_final(std::uint32_t state);
+  std::uint32_t add_state();
+  void lead_to(std::uint32_t state, std::uint32_t target);
 
-  template <class Real, bool kJumps>
+  template <class Real, bool kJumps, bool kSideBySide>
   void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
 
   Tiles tiles_;
@@ -50,7 +51,7 @@ class Layout {
   std::vector<std::uint32_t> jumps_;
   std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
   std::size_t jump_budget_ = 0;
-  std::uint32_t any_feature_ = 0;
+  std::uint32_t first_feature_ = 0;
   std::size_t first_steps_ = 0;  // taken before the first look at which rows have arrived
   bool has_jumps_ = false;
 };
