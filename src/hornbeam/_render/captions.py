@@ -28,8 +28,18 @@ def has_voters(model: Model) -> bool:
     return model._header["n_trees"] > 1
 
 
-def answer(node: Node, digits: int = 10) -> str:
-    return quoted(node.value) if node._model._labels else f"{node.value:.{digits}g}"
+def number(model: Model, value: float, digits: int = 6) -> str:
+    """With more digits where the values lie close together, and with all the whole ones."""
+    if not model.root.is_leaf:
+        low, high = sorted(Node(model, 0, id).value for id in (1, 2))
+        spread, largest = (high - low) * 100, max(-low, high)
+        while digits < 17 and largest > spread > 0:
+            digits, spread = digits + 1, spread * 10
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def answer(node: Node, digits: int = 6) -> str:
+    return quoted(node.value) if node._model._labels else number(node._model, node.value, digits)
 
 
 def is_weighted(node: Node) -> bool:
@@ -85,9 +95,10 @@ def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
     """Whatever keeps these nodes' counts from being plain rows, or from deciding the answers."""
     notes = []
     if any(map(is_weighted, nodes)):
-        causes = ["sample weights"] + ["boosting"] * has_voters(model)
-        causes += ["rows divided at a gap"] * (model.missing_rule == "fractional")
-        notes.append(f"Counts and shares are by weight, which comes from {' or '.join(causes)}.")
+        causes = ["boosting"] * has_voters(model)
+        causes += ["rows divided at gaps"] * (model.missing_rule == "fractional")
+        causes += ["any sample weights" if causes else "sample weights"]
+        notes.append(f"Counts and shares are by weight, not by row ({', '.join(causes)}).")
     if (factors := model.class_factors) is not None:
         pairs = zip(model._labels, factors, strict=True)
         detail = ", ".join(f"{quoted(label)} by {factor:.3g}" for label, factor in pairs)
@@ -105,11 +116,11 @@ def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
 def gap_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
     if model.depth == 0:
         return []
-    gap = "whose value is missing or on no branch"
+    gap = "whose value is missing or not listed"
     unless = ", unless a surrogate places it" * any(node._has_surrogates for node in nodes)
     if model.missing_rule == "fractional":
         return [f"A row {gap} is divided among all branches{unless}."]
-    return [f"{FALLBACK_MARK} takes a row {gap}{unless}."]
+    return [f"{FALLBACK_MARK} Fallback: takes a row {gap}{unless}."]
 
 
 def every_node(model: Model) -> Iterable[Node]:

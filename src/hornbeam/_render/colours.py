@@ -18,6 +18,7 @@ _CLASSES = (
 _OTHER = "#9aa4af"
 _LOW_TO_HIGH = np.array([(0x2F, 0x7E, 0xC7), (0xA8, 0xA2, 0xB4), (0xE2, 0x5A, 0x1C)])
 _VALUES_IN_KEY = 5
+BRIEF_DIGITS = 4
 
 
 class Segment(NamedTuple):
@@ -28,6 +29,7 @@ class Segment(NamedTuple):
 class Colours:
     def __init__(self, model: Model, nodes: list[Node]) -> None:
         """If the classes outnumber the colours, those that these nodes answer with come first."""
+        self._model = model
         self._labels = model._labels
         values = [node._fields["value"] for node in nodes]
         self._low, self._high = min(values), max(values)
@@ -61,19 +63,9 @@ class Colours:
         if self._low == self._high:
             return []
         steps = np.linspace(0, 1, _VALUES_IN_KEY).tolist()
-        return [(_on_scale(t), self.number((1 - t) * self._low + t * self._high)) for t in steps]
-
-    def answer(self, node: Node) -> str:
-        return captions.answer(node) if self._labels else self.number(node.value)
-
-    def number(self, value: float) -> str:
-        """Four digits, and more where the values lie close together or have more whole ones."""
-        largest, spread = max(-self._low, self._high), self._high / 2 - self._low / 2
-        digits = 4
-        while digits < 15 and (largest > spread * 10 ** (digits - 3) > 0):
-            digits += 1
-        whole = abs(value) >= 10**digits and abs(value) < 1e12
-        return f"{value:.0f}" if whole else f"{value:.{digits}g}"
+        values = ((1 - t) * self._low + t * self._high for t in steps)
+        texts = (captions.number(self._model, value, BRIEF_DIGITS) for value in values)
+        return list(zip(map(_on_scale, steps), texts, strict=True))
 
     def _position(self, value: float) -> float:
         spread = self._high / 2 - self._low / 2  # halved, so that it cannot overflow

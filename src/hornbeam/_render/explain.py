@@ -13,6 +13,7 @@ from hornbeam._nodes import Node, Split, Tree
 from hornbeam._render import captions
 from hornbeam._render.text import DEEPEST_INDENT
 from hornbeam._render.words import branch_test, condition, percent, quoted, tested_text
+from hornbeam._types import Array
 
 _MOST_SHARES = 6
 _RELATIONS = {"in": "one of", "<=": "at most", ">=": "at least", ">": "above"}
@@ -45,7 +46,7 @@ def _cells(model: Model, row: Any) -> dict[str, Any]:
     if hasattr(row, "_asdict"):
         row = row._asdict()
     if hasattr(row, "keys"):
-        by_name = {str(name): value for name, value in row.items()}
+        by_name = {str(name): row[name] for name in list(row.keys())}
         if all(name in by_name for name in model.used_features):
             return by_name
         row = by_name.values()
@@ -55,16 +56,19 @@ def _cells(model: Model, row: Any) -> dict[str, Any]:
 def _verdict(model: Model, row: Any, leaves: list[Node]) -> str:
     answer = model.predict_one(row)
     if not model._labels:
-        return f"Answer: {answer:.10g}"
+        return f"Answer: {captions.number(model, answer)}"
     if len(leaves) == 1 and leaves[0].counts is None:
         return f"Answer: {quoted(answer)}"
     shares = model._scorer.predict_proba(tables.row_table(row, model._expected), 1)[0]
-    largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES]
-    parts = [f"{percent(shares[k])} {quoted(model._labels[k])}" for k in largest if shares[k] > 0]
-    parts += ["…"] * int(np.count_nonzero(shares) > len(parts))
     kind = "with priors or class weights: " * (model.class_factors is not None)
     kind = "votes: " if captions.has_voters(model) else kind
-    return f"Answer: {quoted(answer)} ({kind}{', '.join(parts)})"
+    return f"Answer: {quoted(answer)} ({kind}{_shares_text(model, shares)})"
+
+
+def _shares_text(model: Model, shares: Array) -> str:
+    largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES]
+    parts = [f"{percent(shares[k])} {quoted(model._labels[k])}" for k in largest if shares[k] > 0]
+    return ", ".join(parts + ["…"] * int(np.count_nonzero(shares) > len(parts)))
 
 
 class _Story:
@@ -78,24 +82,28 @@ class _Story:
 
     def lines(self, position: int, tree: Tree, margin: str) -> Iterator[str]:
         """Only a division of the row indents what follows."""
-        stack = [(0, "", 0)]
+        stack = [(0, "", 0, 1.0)]
+        first_leaf, mix = len(self.leaves), np.zeros(len(self._model._labels))
         while stack:
-            id, heading, divisions = stack.pop()
+            id, heading, divisions, part = stack.pop()
             indent = margin + "    " * min(divisions, DEEPEST_INDENT)
             if heading:
                 yield indent[:-2] + heading
             node, moves = tree.node(id), self._moves[position, id]
             if node.is_leaf:
                 self.leaves.append(node)
-                yield indent + self._arrival(node, whole=divisions == 0)
+                mix += part * np.array(node.probabilities if mix.size else [])
+                yield indent + self._arrival(node, whole=part == 1)
             elif self._model.missing_rule == "fractional" and all(m.split < 0 for m in moves):
                 yield f"{indent}{self._stuck(node)}, so the row is divided:"
                 for move in reversed(moves):
                     heading = f"{percent(move.part)} of it goes with {self._branch(node, move)}"
-                    stack.append((move.child, heading, divisions + 1))
+                    stack.append((move.child, heading, divisions + 1, move.part))
             else:
                 yield indent + self._step(node, moves[0])
-                stack.append((moves[0].child, "", divisions))
+                stack.append((moves[0].child, "", divisions, part))
+        if captions.has_voters(self._model) and len(self.leaves) > first_leaf + 1:
+            yield f"{margin}The tree votes by the mix: {_shares_text(self._model, mix)}"
 
     def _arrival(self, leaf: Node, whole: bool) -> str:
         text = f"Leaf {leaf.id} → {captions.answer(leaf)}  ({captions.contents(leaf)})"

@@ -1,11 +1,11 @@
-"""A tidy tree: subtrees as close as their contours allow, each parent midway over its children.
+"""Placing nodes across a tree, each parent midway between its first and last child.
 
-The idea is Reingold and Tilford's. Time is linear, since joining two contours costs only as much as
-the shallower one is deep.
+Items come with parents first, and places start at 0.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from hornbeam._render.outline import Item
 
@@ -34,8 +34,11 @@ def _join(first: _Contour, second: _Contour, gap: float) -> tuple[_Contour, floa
     return second, moved
 
 
-def centres(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dict[Item, float]:
-    """Each item's place across the tree, which starts at 0. Parents come first in `items`."""
+def packed(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dict[Item, float]:
+    """Subtrees as close as their contours allow, after Reingold and Tilford.
+
+    Time is linear, since joining two contours costs only as much as the shallower one is deep.
+    """
     contours: dict[Item, _Contour] = {}
     places: dict[Item, float] = {items[0]: 0}  # from the parent's, until the last loop
     for item in reversed(items):
@@ -54,4 +57,24 @@ def centres(items: list[Item], breadths: Mapping[Item, float], gap: float) -> di
     whole = contours[items[0]]
     for item in items:
         places[item] += places[item.parent] if item.parent else -min(whole.starts) - whole.shift
+    return places
+
+
+def in_lanes(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dict[Item, float]:
+    """Each subtree in a lane of its own, so that nodes of one depth need not line up."""
+    before: dict[Item, float] = {}  # how far the lane reaches on each side of the item
+    after: dict[Item, float] = {}
+    places: dict[Item, float] = {}
+    for item in reversed(items):
+        before[item] = after[item] = breadths[item] / 2
+        if item.children:
+            steps = (after[a] + gap + before[b] for a, b in pairwise(item.children))
+            offsets = list(accumulate(steps, initial=0.0))
+            middle = offsets[-1] / 2
+            places.update(zip(item.children, (x - middle for x in offsets), strict=True))
+            before[item] = max(before[item], middle + before[item.children[0]])
+            after[item] = max(after[item], middle + after[item.children[-1]])
+    places[items[0]] = 0
+    for item in items:
+        places[item] += places[item.parent] if item.parent else before[item]
     return places

@@ -8,15 +8,14 @@ from importlib.resources import files
 import numpy as np
 
 from hornbeam._model import Model
-from hornbeam._nodes import Node
+from hornbeam._nodes import Node, Split
 from hornbeam._render import captions
 from hornbeam._render.colours import Colours, Segment
 from hornbeam._render.curve import pruning_curve
 from hornbeam._render.outline import Item, outline
-from hornbeam._render.svg import as_svg
-from hornbeam._render.words import condition, counted, percent, quoted, tested_text
+from hornbeam._render.svg import LEAVES_INLINE, as_svg
+from hornbeam._render.words import condition, counted, percent, quoted
 
-_LEAVES_IN_PICTURE = 64
 _MOST_FEATURES = 12
 _ROWS_OPEN = 150
 # Browsers flatten elements that nest too deeply, so a deep tree is continued in further lists.
@@ -30,8 +29,8 @@ def as_html(model: Model, max_leaves: int) -> str:
     notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
     heading, _, shape = captions.title(model).rpartition(": ")
     key = "".join(f"<span>{_swatch(c)}{escape(text)}</span>" for c, text in colours.key())
-    picture = as_svg(model, min(max_leaves, _LEAVES_IN_PICTURE), colours)
-    partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, _LEAVES_IN_PICTURE))
+    picture = as_svg(model, min(max_leaves, LEAVES_INLINE), inline=True, colours=colours)
+    partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, LEAVES_INLINE))
     lists = [
         f"<h3>Tree {position}</h3>" * captions.has_voters(model)
         + "\n".join(_Listing(position, items, colours).lines())
@@ -57,17 +56,17 @@ def as_html(model: Model, max_leaves: int) -> str:
 <div class="pair">{charts}</div>
 {_section(f"Picture{partial}", f'<div class="picture">{picture}</div>')}
 {_section("Nodes", _paragraphs(shown.notes) + f'<div class="nodes">{"".join(lists)}</div>')}
+{_section("Surrogates", "".join(map(_surrogates, nodes)), shut=True)}
 </body>
 </html>
 """
 
 
-def _section(heading: str, content: str) -> str:
+def _section(heading: str, content: str, shut: bool = False) -> str:
     if not content:
         return ""
-    return (
-        f"<section><details open><summary><h2>{heading}</h2></summary>{content}</details></section>"
-    )
+    summary = f"<summary><h2>{heading}</h2></summary>"
+    return f"<section><details{'' if shut else ' open'}>{summary}{content}</details></section>"
 
 
 def _paragraphs(texts: list[str]) -> str:
@@ -91,7 +90,7 @@ def _importance(model: Model) -> str:
     rows = "".join(
         f"<tr><th>{escape(quoted(names[j]))}</th>"
         f"<td>{_bar([Segment('var(--accent)', shares[j] / shares[ranked[0]])])}</td>"
-        f"<td>{escape(percent(shares[j]))}</td></tr>"
+        f"<td>{shares[j]:.1%}</td></tr>"
         for j in ranked[:_MOST_FEATURES]
     )
     caption = "Each column's share of the improvement, with its credit as a surrogate."
@@ -134,7 +133,6 @@ class _Listing:
             else:
                 yield f"<details{' open' * (item in self._open)}>"
                 yield f'<summary class="row">{self._row(item)}</summary><div class="branches">'
-                yield _surrogates(item.node)
                 stack += ["</div></details>", *reversed(item.children)]
 
     def _row(self, item: Item, link: str = "") -> str:
@@ -142,7 +140,7 @@ class _Listing:
         test = captions.branch_text(parent.node, item.branch) if parent else "all rows"
         if item.hidden_branches:
             link += f" <em>{counted(item.hidden_branches, 'branch', 'branches')} not shown</em>"
-        answer = _swatch(self._colours.of(node)) + escape(self._colours.answer(node))
+        answer = _swatch(self._colours.of(node)) + escape(captions.answer(node))
         return (
             f'<span class="test">{escape(test)}{link}</span>'
             f'<span class="{"answer leaf" if node.is_leaf else "answer"}">{answer}</span>'
@@ -155,14 +153,18 @@ class _Listing:
 def _surrogates(node: Node) -> str:
     if not node._has_surrogates:
         return ""
-    schema, branches = node._model.schema, range(node._fields["n_children"])
-    entries = []
-    for split in node.surrogates:
-        tests = (condition(split, b, schema, captions.MOST_LEVELS) for b in branches)
-        agreement = f" ({percent(split.agreement)} agreement)" if split.agreement else ""
-        entries.append(f"<li>{escape(' | '.join(tests) + agreement)}</li>")
-    heading = f"{counted(len(entries), 'surrogate')} for {tested_text(node._primary)}"
-    return (
-        f'<details class="surrogates"><summary>{escape(heading)}</summary>'
-        f"<ol>{''.join(entries)}</ol></details>"
-    )
+    entries = [f"<li>{escape(_surrogate_text(node, split))}</li>" for split in node.surrogates]
+    tree = f"tree {node._tree}, " * captions.has_voters(node._model)
+    heading = f"{tree}#{node.id}, {_branches_text(node, node._primary)}"
+    return f"<h3>{escape(heading)}</h3><ol>{''.join(entries)}</ol>"
+
+
+def _branches_text(node: Node, split: Split) -> str:
+    branches = range(min(node._fields["n_children"], captions.MOST_LEVELS))
+    schema = node._model.schema
+    return " | ".join(condition(split, b, schema, captions.MOST_LEVELS) for b in branches)
+
+
+def _surrogate_text(node: Node, split: Split) -> str:
+    agreement = f" ({percent(split.agreement)} agreement)" if split.agreement else ""
+    return _branches_text(node, split) + agreement

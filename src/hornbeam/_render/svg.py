@@ -25,8 +25,9 @@ from hornbeam._render.lettering import FONTS, px, shortened, tag, text_width, wr
 from hornbeam._render.outline import outline
 
 _MARGIN = 18
-_NARROWEST = 440
-_LEAVES_IN_NOTEBOOK = 64
+_NARROWEST = 560
+_WIDEST_KEY = 1100
+LEAVES_INLINE = 64
 
 
 class _Sheet:
@@ -47,7 +48,7 @@ class _Sheet:
         for colour, meaning in entries:
             text = shortened(meaning, LABEL_SIZE, 260)
             width = 15 + text_width(text, LABEL_SIZE)
-            if x + width > self.width:
+            if x + width > min(self.width, _WIDEST_KEY):
                 x, self.y = 0, self.y + LINE + 3
             swatch = tag("rect", x=x, y=self.y + 6, width=10, height=10, rx=2, fill=colour)
             self.elements += [swatch, *text_lines([text], x + 15, self.y + 15, "start")]
@@ -55,8 +56,13 @@ class _Sheet:
         self.y += (LINE + 5) * bool(entries)
 
 
-def as_svg(model: Model, max_leaves: int, colours: Colours | None = None) -> str:
-    """With the `colours` of a page, which then gives the title, the key and the notes itself."""
+def as_svg(
+    model: Model, max_leaves: int, *, inline: bool = False, colours: Colours | None = None
+) -> str:
+    """An `inline` picture shrinks to fit its page, as far as it stays legible.
+
+    A page that lends its `colours` gives the title, the key and the notes itself.
+    """
     shown = outline(model, max_leaves)
     nodes, alone = shown.nodes, colours is None
     colours = colours or Colours(model, nodes)
@@ -93,6 +99,7 @@ def as_svg(model: Model, max_leaves: int, colours: Colours | None = None) -> str
         font_family=FONTS,
         font_size=LABEL_SIZE,
         fill=INK,
+        **{"style": f"max-width:100%;min-width:{0.7 * width:.0f}px;height:auto"} if inline else {},
     )
 
 
@@ -101,5 +108,5 @@ def notebook_view(model: Model, heading: str = "") -> str:
     # The classes keep MathJax from reading dollar signs in names as formulas.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="overflow:auto">'
-        f'{code}<div style="width:max-content">{as_svg(model, _LEAVES_IN_NOTEBOOK)}</div></div>'
+        f"{code}{as_svg(model, LEAVES_INLINE, inline=True)}</div>"
     )
