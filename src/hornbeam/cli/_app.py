@@ -5,8 +5,13 @@ from typing import Annotated
 import typer
 
 import hornbeam
+from hornbeam.cli._ask import ask
+from hornbeam.cli._convert import convert
+from hornbeam.cli._evaluate import evaluate
 from hornbeam.cli._masks import masks
 from hornbeam.cli._options import with_groups
+from hornbeam.cli._predict import predict
+from hornbeam.cli._show import show
 from hornbeam.cli._train import train
 
 app = typer.Typer(
@@ -16,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # usage errors quote what the user typed
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, masks):
+for command in (train, predict, evaluate, show, ask, convert, masks):
     app.command(no_args_is_help=True)(with_groups(command))
 
 

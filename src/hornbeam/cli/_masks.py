@@ -81,10 +81,10 @@ def masks(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score predicted segmentation masks (PNG, TIFF or .npy) against the truth.
+    """Score predicted segmentation masks against the truth.
 
-    Masks are paired by file name, in subfolders too. If any file is unpaired or cannot be counted,
-    all such files are named and no scores are printed.
+    Masks (PNG, TIFF or .npy) are paired by file name, in subfolders too. If any file is unpaired or
+    cannot be counted, all such files are named and no scores are printed.
     """
     empty = ConfusionMatrix(
         classes,

@@ -1,6 +1,5 @@
 """What `train` prints."""
 
-import math
 import textwrap
 from collections import Counter
 from dataclasses import asdict
@@ -11,8 +10,9 @@ import numpy as np
 from hornbeam import Model
 from hornbeam._confusion import report
 from hornbeam._confusion.report import Section, Table, printable
-from hornbeam.cli._console import counted
+from hornbeam.cli._console import counted, figure
 from hornbeam.cli._learning import Errors, Trained
+from hornbeam.cli._tables.cells import nan_as_null
 from hornbeam.cli._tables.training import TrainingData
 
 _MOST_LEAVES_PRINTED = 200
@@ -21,10 +21,7 @@ _MOST_NAMES = 8
 
 
 def _missing(data: TrainingData) -> dict[str, int]:
-    counts = {
-        values.name: (values.fill_nan(None) if values.dtype.is_float() else values).null_count()
-        for values in data.features
-    }
+    counts = {values.name: nan_as_null(values).null_count() for values in data.features}
     return {name: count for name, count in counts.items() if count}
 
 
@@ -58,7 +55,7 @@ def as_text(trained: Trained, data: TrainingData) -> str:
     parts = [
         _overview(trained, data),
         tree,
-        _titled("Pruning", _pruning(model, trained.errors.measure)),
+        _titled(f"Pruning, by {trained.errors.measure}", _pruning(model)),
         _titled("Variable importance", _importance_table(model)),
         trained.confusion is not None
         and f"Confusion matrix, on the training rows\n{trained.confusion.report()}",
@@ -97,13 +94,7 @@ def _overview(trained: Trained, data: TrainingData) -> str:
     return "\n".join(lines)
 
 
-def _figure(value: float) -> str:
-    return (
-        "n/a" if math.isnan(value) else f"{value:,.0f}" if 1e4 <= value < 1e15 else f"{value:.4g}"
-    )
-
-
-def _pruning(model: Model, measure: str) -> list[Section]:
+def _pruning(model: Model) -> list[Section]:
     path = model.pruning_path[::-1]
     if len(path) < 2:
         return []
@@ -121,8 +112,8 @@ def _pruning(model: Model, measure: str) -> list[Section]:
         if i and i - 1 not in shown:
             rows.append(["...", *[""] * (len(figures) + 1)])
         mark = "<- chosen" if i in in_use else ""
-        rows.append([f"{path[i].n_leaves:,}", *(_figure(path[i][f]) for f in figures), mark])
-    return [Table(rows, text_columns=0), [f"The errors are the {measure}."]]
+        rows.append([f"{path[i].n_leaves:,}", *(figure(path[i][f]) for f in figures), mark])
+    return [Table(rows, text_columns=0)]
 
 
 def _importance_table(model: Model) -> list[Section]:
@@ -135,7 +126,7 @@ def _importance_table(model: Model) -> list[Section]:
 
 def _errors(errors: Errors) -> str:
     def shown(value: float) -> str:
-        return f"{value:.2%}" if errors.measure.startswith("error rate") else _figure(value)
+        return f"{value:.2%}" if errors.measure.startswith("error rate") else figure(value)
 
     rows = [["training error", shown(errors.training), "on the rows it learned from"]]
     if errors.cross_validated is None or errors.standard_error is None:

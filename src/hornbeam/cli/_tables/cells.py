@@ -32,6 +32,10 @@ def is_text(values: pl.Series) -> bool:
     return values.dtype in (pl.String, pl.Categorical)
 
 
+def nan_as_null(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if values.dtype.is_float() else values
+
+
 def markers(column: Column, layout: Layout) -> list[str]:
     """What stands for a missing value."""
     defaults = () if column.typed else ("",) if layout.no_default_na else _DEFAULT_MARKERS

@@ -63,15 +63,25 @@ class Part:
         """The column with this name, or else the only one that differs from it just in case."""
         if name in self.names:
             return name
-        alike = [found for found in self.names if _folded(found) == _folded(name)]
+        alike = [found for found in self.names if folded(found) == folded(name)]
         return alike[0] if len(alike) == 1 else None
+
+    def means_all(self, given: Sequence[str] | None) -> bool:
+        return list(given or ()) == ["all"] and self.find("all") is None
+
+    def select(self, given: Sequence[str] | None, flag: str) -> list[str]:
+        """The columns that a flag names, each time one or several with commas between."""
+        names = [
+            n for item in given or () for n in ([item] if self.find(item) else item.split(","))
+        ]
+        return list(dict.fromkeys(self.require(name, f"{flag} names") for name in names))
 
     def require(self, name: str, wanted_by: str) -> str:
         if (found := self.find(name)) is not None:
             return found
         problem = f"{self.file} has no column {name!r}, which {wanted_by}"
         for above, row in enumerate(self.head):
-            if _folded(name) in map(_folded, row) and not name.isdigit():
+            if folded(name) in map(folded, row) and not name.isdigit():
                 advice = f"if row {above + 1} is the header, add --skip-rows {above}"
                 raise ValueError(f"{problem}; {advice}")
         if close := difflib.get_close_matches(name, self.names, 1, 0.75):
@@ -88,7 +98,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return tidy(text).casefold()
 
 

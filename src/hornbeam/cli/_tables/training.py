@@ -48,19 +48,13 @@ def _choose(part: Part, roles: Roles) -> _Chosen:
     def one(flag: str, name: str | None) -> str | None:
         return None if name is None else part.require(name, f"{flag} names")
 
-    def several(flag: str, given: list[str] | None) -> list[str]:
-        names = [
-            n for item in given or () for n in ([item] if part.find(item) else item.split(","))
-        ]
-        return [part.require(name, f"{flag} names") for name in names]
-
     target = part.require(roles.target, "--target names")
     weight, groups = one("--sample-weight", roles.sample_weight), one("--groups", roles.groups)
-    unused = {target, weight, groups, *several("--drop", roles.drop)}
+    unused = {target, weight, groups, *part.select(roles.drop, "--drop")}
     features = [name for name in part.names if name not in unused]
-    everything = roles.categorical == ["all"] and part.find("all") is None
-    categorical = features if everything else several("--categorical", roles.categorical)
-    numeric = several("--numeric", roles.numeric)
+    everything = part.means_all(roles.categorical)
+    categorical = features if everything else part.select(roles.categorical, "--categorical")
+    numeric = part.select(roles.numeric, "--numeric")
     ordered = {}
     for item in roles.ordered or ():
         name, _, order = item.partition("=")
@@ -143,15 +137,15 @@ def read_weights(column: Column, layout: Layout) -> Array:
     return weights
 
 
-def with_target(table: Batch, target: pl.Series) -> tuple[Batch, pl.Series]:
+def _with_target(table: Batch, target: pl.Series) -> tuple[Batch, pl.Series]:
     """The rows whose target is not missing."""
-    present = (target.fill_nan(None) if target.dtype.is_float() else target).is_not_null()
+    present = cells.nan_as_null(target).is_not_null()
     return (table, target) if present.all() else (table.filter(present), target.filter(present))
 
 
 def read_training_data(path: Path, roles: Roles, layout: Layout, notes: Notes) -> TrainingData:
     whole, chosen = _read_all(path, roles, layout, notes)
-    table, target = with_target(whole, _typed(whole.column(chosen.target), chosen, layout, notes))
+    table, target = _with_target(whole, _typed(whole.column(chosen.target), chosen, layout, notes))
     if target.is_empty():
         raise ValueError(f"{table.file}: the target {target.name!r} has no values")
     if len(lost := np.setdiff1d(whole.rows, table.rows)) or len(target) < len(whole.rows):

@@ -1,0 +1,62 @@
+"""`hornbeam evaluate`: compare a model's answers with the truth."""
+
+import sys
+from typing import Annotated
+
+from hornbeam import load
+from hornbeam.cli._console import Notes, counted, progress_bar
+from hornbeam.cli._options import AsJson, DataFile, Jobs, Layout, ModelFile, option
+from hornbeam.cli._output import print_json
+
+
+def evaluate(
+    model_file: ModelFile,
+    data: DataFile,
+    *,
+    target: Annotated[
+        str | None, option("--target", "COLUMN", "The truth; by default the training target.")
+    ] = None,
+    sample_weight: Annotated[
+        str | None, option("--sample-weight", "COLUMN", "How many times each row counts.")
+    ] = None,
+    as_json: AsJson = False,
+    n_jobs: Jobs = None,
+    layout: Layout,
+) -> None:
+    """Compare a model's answers with the truth in a table.
+
+    Prints the confusion matrix and its metrics, or the errors of a regression. For example:
+
+    \b
+      hornbeam evaluate mushroom.hb examples/mushroom.csv
+    """
+    from hornbeam.cli._tables.scoring import Feed
+    from hornbeam.cli._tables.training import read_weights
+    from hornbeam.cli._tallies import ClassTally, RegressionTally
+
+    model = load(model_file)
+    truth = model.target if target is None else target
+    if truth is None:
+        raise ValueError(f"{model_file} does not name its target; name the column with --target")
+    required = {truth: "holds the truth (see --target)"}
+    if sample_weight is not None:
+        required[sample_weight] = "--sample-weight names"
+    notes = Notes()
+    feed = Feed(model, data, layout, notes, required=required)
+    tally = (RegressionTally if model.classes is None else ClassTally)(model, layout, notes, n_jobs)
+    with progress_bar("Scoring rows") as show:
+        for rows in feed:
+            weights = None
+            if sample_weight is not None:
+                weights = read_weights(rows.others.column(sample_weight), layout)
+            tally.add(rows, rows.others.column(truth), weights)
+            show(feed.rows)
+    if not tally.weight:
+        raise ValueError(f"{data} has no row that counts and has a value in column {truth!r}")
+    if tally.unlabelled:
+        notes.add(f"left out {counted(tally.unlabelled, 'row')} with no value in {truth!r}")
+    if as_json:
+        print_json({**tally.as_dict(), **feed.as_dict(), "notes": notes.said})
+    else:
+        print(tally.as_text(), flush=True)
+        print(feed.summary(), file=sys.stderr)

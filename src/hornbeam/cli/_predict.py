@@ -1,0 +1,100 @@
+"""`hornbeam predict`: score a table of any size."""
+
+import sys
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from hornbeam import Model, load
+from hornbeam.cli._console import Notes, progress_bar
+from hornbeam.cli._options import DataFile, Jobs, Layout, ModelFile, option
+from hornbeam.cli._output import check_destination, print_json
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from hornbeam.cli._tables.scoring import Rows
+
+
+def predict(
+    model_file: ModelFile,
+    data: DataFile,
+    *,
+    output: Annotated[
+        Path | None,
+        option("-o --output", "FILE", "A .csv, .tsv, .csv.gz or .parquet file; by default stdout."),
+    ] = None,
+    proba: Annotated[bool, option("--proba", None, "Add each class's probability.")] = False,
+    leaf: Annotated[bool, option("--leaf", None, "Add the id of the leaf.")] = False,
+    keep: Annotated[
+        list[str] | None,
+        option("--keep", "COLUMNS", "Copy these, or all, from the table: a,b. Repeatable."),
+    ] = None,
+    as_json: Annotated[
+        bool, option("--json", None, "With -o, print the counts of rows and gaps as JSON.")
+    ] = False,
+    n_jobs: Jobs = None,
+    layout: Layout,
+) -> None:
+    """Write a prediction for each row of a table.
+
+    Missing values, and levels that the model never saw, are counted on stderr. For example:
+
+    \b
+      hornbeam predict mushroom.hb examples/mushroom.csv --proba --keep class -o scored.csv
+    """
+    from hornbeam.cli._tables.scoring import Feed
+    from hornbeam.cli._tables.writing import check_format, write_table
+
+    to_stdout = output is None or str(output) == "-"
+    if as_json and to_stdout:
+        raise ValueError("--json needs -o, since otherwise the predictions go to stdout")
+    check_destination(output, model_file, data)
+    check_format(output)
+    model = load(model_file)
+    if proba and model.classes is None:
+        raise ValueError(f"--proba needs classes, but {model_file} is a regression tree")
+    notes = Notes()
+    feed = Feed(model, data, layout, notes, keep=keep or ())
+
+    def frames() -> Generator["pl.DataFrame", None, None]:
+        with progress_bar("Scoring rows", not (to_stdout and sys.stdout.isatty())) as show:
+            for rows in feed:
+                yield _answers(model, rows, proba, leaf, n_jobs)
+                show(feed.rows)
+
+    with closing(frames()) as scored:
+        write_table(scored, output, notes)
+    if as_json:
+        print_json({**feed.as_dict(), "notes": notes.said})
+    else:
+        print(feed.summary(), file=sys.stderr)
+
+
+def _answers(
+    model: Model, rows: "Rows", proba: bool, leaf: bool, n_jobs: int | None
+) -> "pl.DataFrame":
+    import polars as pl
+
+    from hornbeam.cli._tables.scoring import labels_of
+
+    labels = model._labels
+    if labels:
+        positions = rows.predict_positions(model, n_jobs)
+        answers = labels_of(model).gather(positions)
+    else:
+        answers = pl.Series(model.predict(rows.features, n_jobs=n_jobs))
+    columns = [*rows.others.frame, answers.alias("prediction")]
+    if proba:
+        shares = model.predict_proba(rows.features, n_jobs=n_jobs)
+        columns += [pl.Series(f"probability_{c}", shares[:, k]) for k, c in enumerate(labels)]
+    if leaf and (leaves := model.apply(rows.features, n_jobs=n_jobs)).ndim == 1:
+        columns.append(pl.Series("leaf", leaves))
+    elif leaf:
+        columns += [pl.Series(f"leaf_{tree}", ids) for tree, ids in enumerate(leaves.T)]
+    name, count = Counter(column.name for column in columns).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"the output would have two columns named {name!r}; do not --keep it")
+    return pl.DataFrame(columns)

@@ -1,0 +1,139 @@
+"""Writing a stream of frames as CSV or Parquet."""
+
+import gzip
+import io
+import itertools
+import queue
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from hornbeam.cli._console import Notes
+from hornbeam.cli._output import whole_file
+
+# Text that a spreadsheet would run. Apostrophes in front count too, so that the mark can be undone.
+_FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
+_NO_FORMULA = r"^\s*[-+]([0-9]+([.,][0-9]*)*|[.,][0-9]+)?([eE][-+]?[0-9]+)?\s*$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def check_format(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() in (".xlsx", ".xls", ".json", ".hb", ".zip"):
+        raise ValueError(f"{path}: predictions are written as .csv, .tsv, .csv.gz or .parquet")
+
+
+def write_table(frames: Iterator[pl.DataFrame], path: Path | None, notes: Notes) -> None:
+    """The ending of `path` chooses the format. There must be at least one frame."""
+    first = next(frames)
+    name = "" if path is None else path.name.lower()
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(whole_file(path))
+        if name.endswith((".parquet", ".pq")):
+            return _write_parquet(first, frames, file)
+        if name.endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        return _write_csv(first, frames, file, separator, notes)
+
+
+def _as_inert_text(values: pl.Series, notes: Notes, on_terminal: bool) -> pl.Series:
+    if values.dtype.is_nested() or values.dtype == pl.Binary:
+        raise ValueError(f"CSV cannot hold column {values.name!r} of {values.dtype}; write Parquet")
+    if isinstance(values.dtype, pl.Duration):
+        return values.dt.to_string("iso")
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return values
+    if isinstance(values.dtype, pl.Enum):  # judged by its few levels, and not row by row
+        return (
+            _as_inert_text(values.dtype.categories, notes, on_terminal)
+            .gather(values.to_physical())
+            .alias(values.name)
+        )
+    text = values.cast(pl.String)
+    risky = text.str.contains(_FORMULA)
+    if risky.any() and (risky := (risky & ~text.str.contains(_NO_FORMULA)).fill_null(False)).any():
+        notes.add("text that a spreadsheet would take for a formula is written with ' in front")
+        text = ("'" + text).zip_with(risky, text).alias(values.name)
+    return text.str.replace_all(_CONTROL, "\ufffd") if on_terminal else text
+
+
+def _write_csv(
+    first: pl.DataFrame, rest: Iterator[pl.DataFrame], file: IO[bytes], separator: str, notes: Notes
+) -> None:
+    on_terminal = file.isatty()
+    header = pl.DataFrame({str(j): [name] for j, name in enumerate(first.columns)})
+    for frame in itertools.chain([header, first], rest):
+        inert = pl.DataFrame([_as_inert_text(values, notes, on_terminal) for values in frame])
+        # Python does the writing, so that a full disk or a closed pipe is an ordinary OSError.
+        text = io.BytesIO()
+        inert.write_csv(text, include_header=False, separator=separator)
+        file.write(text.getbuffer())
+
+
+class _Relay(io.RawIOBase):
+    """Passes writes on, and keeps the error that Polars would reduce to a message."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        if self.error is None:
+            try:
+                self._file.write(data)
+            except OSError as error:
+                self.error = error
+        return len(data)
+
+
+def _write_parquet(first: pl.DataFrame, rest: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    """Polars pulls frames on a thread of its own. This one, which gets signals, makes them."""
+    waiting: queue.Queue[pl.DataFrame | None] = queue.Queue(1)
+    relay: Any = _Relay(file)
+    schema = _plain(first).schema
+
+    def pull(*_: object) -> Iterator[pl.DataFrame]:
+        while (frame := waiting.get()) is not None:
+            yield frame
+
+    def hand_over(frame: pl.DataFrame | None) -> None:
+        while not writing.done():
+            with suppress(queue.Full):
+                return waiting.put(frame, timeout=0.1)
+        return None
+
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(register_io_source(pull, schema=schema).sink_parquet, relay)
+        try:
+            for frame in itertools.chain([first], rest):
+                hand_over(_cast(_plain(frame), schema))
+                if relay.error is not None or writing.done():
+                    break
+        finally:
+            hand_over(None)
+    if relay.error is not None:
+        raise relay.error
+    try:
+        writing.result()
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"Parquet cannot be written: {str(error).splitlines()[0]}") from error
+
+
+def _plain(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.cast({name: pl.String for name, dtype in frame.schema.items() if dtype == pl.Enum})
+
+
+def _cast(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """A kept column may have another type in a later file of a folder."""
+    for name, dtype in schema.items():
+        if frame.schema[name] not in (dtype, pl.Null):
+            raise ValueError(
+                f"column {name!r} is {dtype} in one file and {frame.schema[name]} in another, "
+                "which one Parquet file cannot hold; write CSV"
+            )
+    return frame.cast(schema)
