@@ -83,7 +83,7 @@ def _labels(labels: list[Any]) -> tuple[str, list[str]]:
 
 def _is_coded(feature: Feature) -> bool:
     """Whether a row gives the level's position, because a double cannot hold the level."""
-    return not all(map(is_double, feature.levels))
+    return has_levels(feature) and not (feature.levels and all(map(is_double, feature.levels)))
 
 
 class _Writer:
