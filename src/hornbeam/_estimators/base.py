@@ -32,15 +32,17 @@ def _one_dimension(y: Any) -> Any:
     return y
 
 
-def _read_weights(sample_weight: Any, rows: int) -> Array | None:
+def _read_weights(sample_weight: Any, rows: int, suffix: str) -> Array | None:
     if sample_weight is None:
         return None
     try:
-        weights = np.asarray(sample_weight, np.float64)
+        weights = np.ma.filled(np.asanyarray(sample_weight, np.float64), np.nan)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from None
+        raise ValueError(f"sample_weight{suffix} must hold numbers: {error}") from None
     if weights.shape not in ((), (rows,)):
-        raise ValueError(f"X has {rows} rows, but sample_weight has shape {weights.shape}")
+        raise ValueError(
+            f"X{suffix} has {rows} rows, but sample_weight{suffix} has shape {weights.shape}"
+        )
     return np.ascontiguousarray(np.broadcast_to(weights, rows))
 
 
@@ -69,7 +71,10 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         drawn = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self), **drawn}
 
-    def _dataset(self, table: native.Table, y: Any, sample_weight: Any = None) -> native.Dataset:
+    def _dataset(
+        self, table: native.Table, y: Any, sample_weight: Any, suffix: str = ""
+    ) -> native.Dataset:
+        """`suffix` ends the names of the arguments, for the sake of messages."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -79,7 +84,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
             if target.times is not None:
                 raise TypeError("the target holds times; regression needs plain numbers")
             label_type = ""
-        return native.Dataset(table, target, label_type, _read_weights(sample_weight, table.rows))
+        weights = _read_weights(sample_weight, table.rows, suffix)
+        return native.Dataset(table, target, label_type, weights)
 
     def _train(
         self,

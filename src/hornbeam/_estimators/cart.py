@@ -101,7 +101,8 @@ class _CART(TreeEstimator):
         expected = tables.Expected(
             source.text_names(), source.names is not None, range(source.width)
         )
-        return self._dataset(tables.scoring_table(tables.open_table(X), expected), y, weights)
+        table = tables.scoring_table(tables.open_table(X), expected)
+        return self._dataset(table, y, weights, "_val")
 
 
 @public

@@ -37,6 +37,8 @@ def fold_settings(cv: Any, X: Any, y: Any, groups: Any, rows: int) -> dict[str, 
         )
     if isinstance(cv, np.ndarray) and cv.ndim == 1 and cv.dtype != object:
         return settings | {"fold_of_row": _ids("cv", cv, rows)}
+    if not hasattr(X, "shape") and not isinstance(X, list):  # a splitter could not count its rows
+        X = np.empty((rows, 0))
     items = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
     if not items:
         raise ValueError("cv gives no folds; a generator is used up by one fit, so pass a list")

@@ -46,6 +46,8 @@ class PerClass:
         """`setting[true][predicted]`, row after row. An error that is not named costs 1."""
         if setting is None:
             return []
+        if hasattr(setting, "iterrows"):  # a pandas frame, whose labels need not be in class order
+            setting = {true: dict(row) for true, row in setting.iterrows()}
         if not isinstance(setting, Mapping):
             return _numbers("costs", setting, 2)
         self._check_keys("costs", setting)
@@ -57,7 +59,7 @@ class PerClass:
             if any(key not in self._labels and key not in setting for key in row):
                 self._check_keys(f"costs[{true!r}]", {true: 0, **row})
             flat += [
-                _settings.real("a cost", row.get(said, float(said != true)))
+                _settings.real(f"costs[{true!r}][{said!r}]", row.get(said, float(said != true)))
                 for said in self._labels
             ]
         return flat

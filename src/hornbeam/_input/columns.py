@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+import sys
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -27,6 +28,8 @@ class Column(NamedTuple):
     """Whether the dictionary is the user's own list of levels, to be kept whole and in order."""
     times: Array | None = None
     """The times as given, which `values` holds in microseconds."""
+    categories: Sequence[Any] | None = None
+    """The objects that `dictionary` stands for."""
 
 
 def readable(array: Array) -> Array:
@@ -66,11 +69,26 @@ def from_times(name: str, times: Array, zoned: bool = False) -> Column:
     kind: FeatureKind = "instant" if zoned else "date" if unit in _WHOLE_DAY_UNITS else "datetime"
     if times.dtype.kind == "m":
         kind = "duration"
+    times = readable(times)
     whole = times.astype(f"{times.dtype.kind}8[us]", copy=False)
     values = whole.view(np.int64)
     if unit in _FINE_UNITS:
         values = values + (times - whole) / _MICROSECOND
+    elif unit != "us":
+        _refuse_overflow(name, times)
     return Column(name, values, kind, missing=np.isnat(times), times=times)
+
+
+def _refuse_overflow(name: str, times: Array) -> None:
+    """NumPy wraps round in silence when it changes a unit."""
+    if times.size == 0:
+        return
+    ends = np.array([np.fmin.reduce(times), np.fmax.reduce(times)])
+    lost = ends.astype(f"{times.dtype.kind}8[us]").astype(times.dtype) != ends
+    if (lost & ~np.isnat(ends)).any():
+        raise ValueError(
+            f"column {name!r} holds {ends[lost][0]}, and times must lie within 290,000 years"
+        )
 
 
 def is_null(item: object) -> bool:
@@ -78,8 +96,15 @@ def is_null(item: object) -> bool:
     return item is None or type(item).__name__ == "NAType" or bool(item != item)
 
 
+def as_levels(name: str, items: Sequence[Any]) -> list[Level]:
+    """Categories as the core stores them. Intervals and the like go by how they print."""
+    try:
+        return [item if type(item) is str else as_level(item) for item in items]
+    except UnicodeDecodeError as error:
+        raise ValueError(f"column {name!r} holds {error.object!r}, which is not UTF-8") from None
+
+
 def as_level(item: object) -> Level:
-    """A category as the core stores it. Intervals and the like go by how they print."""
     plain = item.item() if isinstance(item, np.number | np.bool_ | np.str_) else item
     if isinstance(plain, bool | int | float | str):
         return plain
@@ -110,26 +135,41 @@ def from_distinct(name: str, codes: Array, distinct: Sequence[Any]) -> Column:
         return all(issubclass(found, wanted) for found in types)
 
     if all_are(str, bytes) or all_are(bool, np.bool_):
-        return Column(name, codes, "categorical", dictionary=[as_level(item) for item in distinct])
+        return Column(
+            name, codes, "categorical", None, as_levels(name, distinct), categories=distinct
+        )
     if all_are(dt.date, np.datetime64) or all_are(dt.timedelta, np.timedelta64):
         times, zoned = _as_times(name, distinct)
         return from_times(name, np.append(times, np.array("NaT", times.dtype))[codes], zoned)
     if all_are(numbers.Real, Decimal, np.bool_):
-        return Column(name, _as_numbers(distinct)[codes], missing=codes < 0)
+        return Column(name, _as_numbers(name, distinct)[codes], missing=codes < 0)
     examples = {type(item): item for item in reversed(distinct)}
     raise _unusable(name, " and ".join(repr(item) for item in list(examples.values())[:3]))
 
 
 def _unusable(name: str, found: str) -> TypeError:
     return TypeError(
-        f"column {name!r} holds {found}; each value of the argument must be a string, a number or "
-        "a time, with only one of these kinds in a column"
+        f"column {name!r} holds {found}; each value of the argument must be a string, a number, "
+        "a date or a duration, with only one of these kinds in a column"
     )
 
 
-def _as_numbers(items: Sequence[Any]) -> Array:
+def _as_numbers(name: str, items: Sequence[Any]) -> Array:
+    """The items are distinct, and whole ones must stay so."""
     values = np.array(items)
-    return readable(values if values.dtype.kind in "iuf" else values.astype(np.float64))
+    if values.dtype.kind in "iu":
+        return values
+    whole = [int(item) for item in items if isinstance(item, int | np.integer)]
+    if len(whole) == len(items) and min(whole) >= 0 and max(whole) < 2**64:
+        return np.array(whole, np.uint64)
+    if any(abs(item) > sys.float_info.max for item in whole) or (
+        len(set(map(float, whole))) < len(whole)
+    ):
+        raise ValueError(
+            f"column {name!r} has integers too large to tell apart, such as {max(whole, key=abs)}; "
+            "subtract an offset, or turn them into text"
+        )
+    return readable(values if values.dtype.kind == "f" else values.astype(np.float64))
 
 
 def _as_times(name: str, items: Sequence[Any]) -> tuple[Array, bool]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from hornbeam._input import columns
 from hornbeam._input.columns import Column
-from hornbeam._types import Array
+from hornbeam._types import Array, FeatureKind
 
 
 def as_frame(data: object) -> nw.DataFrame[Any] | None:
@@ -29,6 +29,9 @@ def as_series(data: object) -> nw.Series[Any] | None:
     arrow = sys.modules.get("pyarrow")
     if arrow is not None and isinstance(data, arrow.Array):
         data = arrow.chunked_array([data])
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+        data = pandas.Series(data)
     series: Any = nw.from_native(data, pass_through=True, allow_series=True)
     return series if isinstance(series, nw.Series) else None
 
@@ -66,19 +69,17 @@ def _times(series: nw.Series[Any], dtype: str) -> Array:
 
 def _from_text(name: str, series: nw.Series[Any]) -> Column:
     original = series.to_native()
+    if series.implementation.is_pandas_like() and hasattr(original.dtype, "pyarrow_dtype"):
+        return _from_text(name, nw.from_native(original.array.__arrow_array__(), series_only=True))
     ordered = nw.is_ordered_categorical(series) if series.dtype != nw.String else False
     declared = ordered
     if series.implementation.is_pandas_like():
         if original.dtype.name == "category":
             declared = True
             codes, levels = original.array.codes, original.array.categories.tolist()
-        elif series.dtype == nw.String:
+        else:
             codes, distinct = original.array.factorize()
             levels = distinct.tolist()
-        else:
-            return _from_text(
-                name, nw.from_native(original.array.__arrow_array__(), series_only=True)
-            )
     elif series.implementation.is_polars():
         ordered = declared = series.dtype == nw.Enum
         if not declared:
@@ -98,5 +99,7 @@ def _from_text(name: str, series: nw.Series[Any]) -> Column:
         )
         if None in levels:
             return columns.from_distinct(name, codes, levels)
-    dictionary = [level if type(level) is str else columns.as_level(level) for level in levels]
-    return Column(name, codes, "ordered" if ordered else "categorical", None, dictionary, declared)
+    kind: FeatureKind = "ordered" if ordered else "categorical"
+    return Column(
+        name, codes, kind, None, columns.as_levels(name, levels), declared, categories=levels
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._input.columns import Column, is_null
+from hornbeam._input.columns import Column, from_distinct
 from hornbeam._input.tables import open_column
 from hornbeam._types import Array, Level
 
@@ -20,9 +20,8 @@ _LABEL_TYPE = re.compile(
 def read_target(y: Any) -> tuple[Column, str]:
     """The target column, and the label type to store with the model."""
     name = getattr(y, "name", None)
-    if isinstance(y, list | tuple) and len({type(item) for item in y}) == 1:
-        y = np.asarray(y)
-    column = open_column("y", y)._replace(name=name if isinstance(name, str) else "")
+    column = _without_stand_ins(open_column("y", y))
+    column = column._replace(name=name if isinstance(name, str) else "")
     given = y.dtype if isinstance(getattr(y, "dtype", None), np.dtype) else None
     boxed = "object:" if given is not None and given.kind == "O" else ""
     if column.times is not None:
@@ -31,14 +30,30 @@ def read_target(y: Any) -> tuple[Column, str]:
         as_numbers = column._replace(values=column.times.view(np.int64), kind="numeric")
         return as_numbers, boxed + column.times.dtype.name
     if column.dictionary is None:
-        return column, boxed + (
-            given if given is not None and not boxed else column.values.dtype
-        ).name
-    if given is not None and given.kind in "SU":
-        return column, "bytes" if given.kind == "S" else "str"
-    if boxed and isinstance(next((item for item in y if not is_null(item)), None), bytes):
-        return column, "object:bytes"
-    return column, ""
+        dtype = given if given is not None and not boxed else column.values.dtype
+        return column, boxed + dtype.name
+    fixed_width = isinstance(y, list | tuple) or (given is not None and given.kind in "SU")
+    if column.categories and isinstance(column.categories[0], bytes):
+        return column, "bytes" if fixed_width else "object:bytes"
+    # NumPy's fixed-width text drops a null character at the end.
+    is_text = all(isinstance(level, str) and level[-1:] != "\0" for level in column.dictionary)
+    return column, "str" if fixed_width and is_text else ""
+
+
+def _without_stand_ins(column: Column) -> Column:
+    """A feature's categories may go by how they print, but a label has to come back as itself."""
+    if all(
+        isinstance(item, str | bytes | int | float | np.bool_) for item in column.categories or ()
+    ):
+        return column
+    assert column.categories is not None
+    try:
+        return from_distinct(column.name, column.values, column.categories)
+    except TypeError:
+        raise TypeError(
+            f"a model cannot store labels such as {column.categories[0]!r}; turn them into text, "
+            "as y.cat.rename_categories(str) does in pandas"
+        ) from None
 
 
 def restore_labels(values: Sequence[Level], label_type: str) -> Array:

@@ -38,9 +38,15 @@ def open_table(data: Any) -> Source:
     if not isinstance(data, np.ndarray):
         if isinstance(data, Source):
             return data
+        sparse = sys.modules.get("scipy.sparse")
+        if sparse is not None and sparse.issparse(data):
+            raise TypeError("sparse input is not supported; X.toarray() gives a dense array")
         if isinstance(data, Mapping):
             return _from_mapping(data)
-        if not isinstance(data, list | tuple) and (source := _from_frame(data)):
+        if isinstance(data, list | tuple):
+            if data and all(isinstance(row, Mapping) or hasattr(row, "_asdict") for row in data):
+                return _from_records(data)
+        elif source := _from_frame(data):
             return source
         data = _as_array(data)
     if data.dtype.names and data.ndim == 1:
@@ -57,15 +63,22 @@ def open_table(data: Any) -> Source:
 
 
 def _as_array(data: Any) -> Array:
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(data):
-        raise TypeError("sparse input is not supported; pass a dense array, as X.toarray() gives")
     try:
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"the rows of X must all have one length: {error}") from None
-    # Left to itself NumPy turns the numbers that stand beside text into text.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "SU" else array
+    if array.ndim == 0:
+        raise TypeError(
+            f"X must be an array, a data frame, or a list of rows, got {type(data).__name__}"
+        )
+    # Left to itself NumPy turns the numbers that stand beside text into text, and rounds the large
+    # integers that stand beside floats.
+    rounded = (
+        isinstance(data, list | tuple)
+        and array.dtype.kind == "f"
+        and (abs(array) >= np.float64(2**53)).any()
+    )
+    return np.asarray(data, dtype=object) if rounded or array.dtype.kind in "SU" else array
 
 
 def _from_frame(data: Any) -> Source | None:
@@ -79,6 +92,18 @@ def _from_frame(data: Any) -> Source | None:
         len(frame),
         len(names),
         lambda j, name: frames.from_series(name, frame.get_column(names[j])),
+        names,
+    )
+
+
+def _from_records(rows: Sequence[Any]) -> Source:
+    """Mappings or named tuples. A name that only some rows have is missing in the others."""
+    records = [row if isinstance(row, Mapping) else row._asdict() for row in rows]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    return Source(
+        len(records),
+        len(names),
+        lambda j, name: columns.from_objects(name, [record.get(names[j]) for record in records]),
         names,
     )
 
@@ -162,7 +187,7 @@ def _warn_of_merged_times(column: Column) -> None:
             f"column {column.name!r} has times less than a microsecond apart "
             "that no cut can tell apart"
         )
-        warnings.warn(message, HornbeamWarning, stacklevel=2)
+        warnings.warn(message, HornbeamWarning, stacklevel=4)
 
 
 def _categorical_positions(setting: Any, source: Source) -> Sequence[int]:
