@@ -24,8 +24,8 @@ def fit(fit_arguments=(), **settings):
 
 
 def test_the_mushroom_job_makes_no_error_with_six_leaves():
-    table = pd.read_csv(REPOSITORY / "examples/mushroom.csv")
-    y = table.pop(table.columns[table.isin(["poisonous"]).any()].item())
+    table = pd.read_csv(REPOSITORY / "examples/mushroom.csv", na_values="?")
+    y = table.pop("class")
     tree = hb.CARTClassifier(
         max_depth=8, min_samples_split=11, max_categories=15, priors={"edible": 1, "poisonous": 10}
     ).fit(table, y)
@@ -242,7 +242,8 @@ def test_credit_risk():
     best = auc()
     assert best > roc_auc_score(y_new, true_odds) - 0.05
     assert auc(missing="surrogate") < best - 0.04
-    assert auc(prune_on="error") == 0.5
+    with pytest.warns(hb.HornbeamWarning, match="only the root"):
+        assert auc(prune_on="error") == 0.5
     with pytest.warns(hb.HornbeamWarning) as advice:
         assert auc(min_samples_level=1) < best - 0.04
     assert "'postcode' has 2000 levels" in str(advice[0].message)
