@@ -28,7 +28,7 @@ LEARNERS = {
     "c45": hb.C45Classifier(prune=False),
     "c50 once with costs": hb.C50Classifier(trials=1, costs=COSTS),
     "c50": hb.C50Classifier(trials=4),
-    "c50 with costs": hb.C50Classifier(trials=4, costs=COSTS),
+    "c50 with costs": hb.C50Classifier(trials=4, costs=COSTS, early_stopping=False),
 }
 
 
