@@ -7,6 +7,7 @@
 #include <bit>
 #include <concepts>
 #include <cstring>
+#include <limits>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -22,6 +23,16 @@ constexpr std::string_view kMagic = "HORNBEAM";
 constexpr std::uint32_t kFormatVersion = 1;
 constexpr std::size_t kHeaderSize = 8 + 4 + 8;
 constexpr std::size_t kChecksumSize = 4;
+/// Few enough that every count, and every state of the scoring layout, fits in 32 bits.
+constexpr std::uint64_t kMaxPayloadSize = std::uint64_t{32} << 30;
+
+// Enumerators and the alternatives of a Value are stored by position: add new ones at the end.
+static_assert(
+    std::same_as<Value, std::variant<bool, std::int64_t, std::uint64_t, double, std::string>>);
+static_assert(static_cast<int>(FeatureKind::duration) == 6 &&
+              static_cast<int>(SplitKind::linear) == 2 &&
+              static_cast<int>(MissingRule::fractional) == 1);
+static_assert(std::numeric_limits<double>::is_iec559);
 
 template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
@@ -75,34 +86,33 @@ std::uint32_t checksum(std::span<const std::byte> bytes) {
   return ~crc;
 }
 
+/// Hands each run of bytes to `sink`.
+template <class Sink>
 class Writer {
  public:
-  std::vector<std::byte> bytes;
+  explicit Writer(Sink sink) : sink_(sink) {}
 
   void operator()(const auto&... items) { (put(items), ...); }
-
-  void append(std::span<const std::byte> more) {
-    const std::size_t end = bytes.size();
-    bytes.resize(end + more.size());
-    std::ranges::copy(more, bytes.begin() + end);
-  }
 
  private:
   template <class T>
   void put(const T& item) {
     if constexpr (std::is_scalar_v<T>) {
-      append(little_endian(std::bit_cast<Bytes<T>>(item)));
+      sink_(little_endian(std::bit_cast<Bytes<T>>(item)));
     } else if constexpr (std::same_as<T, Value>) {
       put(static_cast<std::uint8_t>(item.index()));
       std::visit([this](const auto& held) { this->put(held); }, item);
     } else if constexpr (std::ranges::range<T>) {
-      if (item.size() >> 32 != 0) refuse("the model is too large for the file format");
+      if (!std::in_range<std::uint32_t>(item.size()))
+        refuse("a name or level is longer than 4 GiB");
       put(static_cast<std::uint32_t>(item.size()));
       for (const auto& element : item) put(element);
     } else {
       fields(*this, item);
     }
   }
+
+  Sink sink_;
 };
 
 class Reader {
@@ -176,29 +186,44 @@ std::uint64_t read_header(std::span<const std::byte> bytes) {
     refuse("the model has format version ", version, ", but this hornbeam reads version ",
            kFormatVersion, "; it is damaged or needs a newer hornbeam");
   }
-  return header.next<std::uint64_t>();
+  const auto size = header.next<std::uint64_t>();
+  if (size > kMaxPayloadSize) {
+    refuse("the model is damaged or too large: its header says ", size, " bytes, and the limit is ",
+           kMaxPayloadSize);
+  }
+  return size;
+}
+
+std::uint64_t whole_size(std::uint64_t payload_size) {
+  return kHeaderSize + payload_size + kChecksumSize;
 }
 
 }  // namespace
 
 std::vector<std::byte> Model::to_bytes() const {
-  Writer payload;
-  payload(data());
-  Writer file;
-  file.bytes.reserve(kHeaderSize + payload.bytes.size() + kChecksumSize);
-  file.append(std::as_bytes(std::span(kMagic)));
-  file(kFormatVersion, static_cast<std::uint64_t>(payload.bytes.size()));
-  file.append(payload.bytes);
-  file(checksum(file.bytes));
-  return std::move(file.bytes);
+  std::uint64_t size = 0;
+  Writer([&](const auto& more) { size += more.size(); })(data());
+  if (size > kMaxPayloadSize) {
+    refuse("the model takes ", size, " bytes, and the limit is ", kMaxPayloadSize);
+  }
+  std::vector<std::byte> bytes(whole_size(size));
+  std::byte* end = bytes.data();
+  Writer write([&](const auto& more) { end = std::ranges::copy(more, end).out; });
+  for (const char letter : kMagic) write(letter);
+  write(kFormatVersion, size, data());
+  write(checksum({bytes.data(), end}));
+  return bytes;
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes) {
   const std::uint64_t size = read_header(bytes);
-  const std::size_t after_header = bytes.size() - kHeaderSize;
-  if (after_header < kChecksumSize || after_header - kChecksumSize != size) {
+  if (bytes.size() < whole_size(size)) {
     refuse("the model is cut short or damaged: it has ", bytes.size(),
-           " bytes, but its header says ", kHeaderSize + size + kChecksumSize);
+           " bytes, but its header says ", whole_size(size));
+  }
+  if (bytes.size() > whole_size(size)) {
+    refuse("the model is damaged: it goes on past the ", whole_size(size),
+           " bytes that its header says");
   }
   if (Reader(bytes.last(kChecksumSize)).next<std::uint32_t>() !=
       checksum(bytes.first(kHeaderSize + size))) {
@@ -214,8 +239,9 @@ void Model::save(const std::filesystem::path& path) const { replace_file(path, t
 
 Model Model::load(const std::filesystem::path& path) {
   try {
-    read_header(read_file(path, kHeaderSize));  // a huge file of another kind is not read whole
-    return from_bytes(read_file(path, std::filesystem::file_size(path)));
+    // One byte more shows whether the file ends there. A file of another kind is not read at all.
+    const auto wanted = [](auto header) { return whole_size(read_header(header)) + 1; };
+    return from_bytes(read_file(path, kHeaderSize, wanted));
   } catch (const std::invalid_argument& error) {
     refuse(path.string(), ": ", error.what());
   }

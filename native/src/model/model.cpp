@@ -62,9 +62,14 @@ std::span<const std::uint32_t> Model::used_features() const { return state_->use
 
 std::vector<double> Model::feature_importances() const {
   std::vector<double> credit(schema().features.size());
+  double largest = 0;
+  for_each_split(trees(),
+                 [&](const Split& split) { largest = std::max(largest, split.improvement); });
+  const double scale = exact_sum_scale(largest);  // a power of two, so that no sum overflows
   for_each_split(trees(), [&](const Split& split) {
-    if (split.kind != SplitKind::linear) credit[split.feature] += split.improvement;
-    for (const Term& term : split.terms) credit[term.feature] += split.improvement * term.share;
+    const double improvement = split.improvement * scale;
+    if (split.kind != SplitKind::linear) credit[split.feature] += improvement;
+    for (const Term& term : split.terms) credit[term.feature] += improvement * term.share;
   });
   if (const double total = sum_of(credit); total > 0) {
     for (double& share : credit) share /= total;

@@ -1,6 +1,7 @@
 #include "model/validate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <string_view>
 #include <unordered_set>
@@ -66,6 +67,8 @@ void check_split(const Split& split, const Node& node, const Schema& schema) {
           "a split has a figure out of range");
   require(split.terms.empty() == (split.kind != SplitKind::linear),
           "terms belong to linear splits");
+  require(split.terms.empty() || split.feature == split.terms.front().feature,
+          "a linear split names the feature of its first term");
   for (const Term& term : split.terms) {
     require(term.feature < schema.features.size() &&
                 schema.features[term.feature].kind == FeatureKind::numeric &&
@@ -106,6 +109,7 @@ void check_node(const Node& node, const Schema& schema) {
   require(node.n_children >= 2 && !node.splits.empty() && node.fallback < node.n_children &&
               node.tn >= 0,
           "an inner node needs a split, two children or more, a fallback among them and a tn");
+  require(node.splits.size() == 1 || node.n_children == 2, "surrogates need two children");
   for (const Split& split : node.splits) check_split(split, node, schema);
 }
 
@@ -114,11 +118,17 @@ void check_tree(const Tree& tree, const Schema& schema) {
   for (std::size_t id = 0; id < tree.nodes.size(); ++id) {
     const Node& node = tree.nodes[id];
     check_node(node, schema);
+    require(node.counts.size() == tree.root().counts.size(), "only some nodes have counts");
     require(id < reached && (node.is_leaf() || node.first_child == reached),
             "nodes must be in breadth-first order");
     reached += node.n_children;
   }
   require(reached == tree.nodes.size(), "a tree lacks nodes");
+}
+
+bool has_sound_figures(const Subtree& row) {
+  return row.n_leaves > 0 && is_amount(row.alpha) && is_amount(row.cp) &&
+         is_amount(row.train_error) && !(row.cv_error < 0) && !(row.cv_std < 0);
 }
 
 }  // namespace
@@ -137,13 +147,19 @@ void validate(const ModelData& data) {
   require((data.costs.empty() || data.costs.size() == classes * classes) &&
               std::ranges::all_of(data.costs, is_amount),
           "costs must be one a pair of classes, finite and not negative");
-  for (const Tree& tree : data.trees) check_tree(tree, data.schema);
+  for (const Tree& tree : data.trees) {
+    check_tree(tree, data.schema);
+    require(!tree.root().counts.empty() ||
+                (data.trees.size() == 1 && data.missing == MissingRule::fallback),
+            "voting trees and divided rows need counts");
+  }
 
   const std::vector<Subtree>& path = data.pruning_path;
   require(path.empty() || data.trees.size() == 1, "only a single tree has a pruning path");
   for (std::size_t row = 0; row < path.size(); ++row) {
     require(path[row].index >= -1 && (row == 0 || path[row].index > path[row - 1].index),
             "the pruning path must rise by index");
+    require(has_sound_figures(path[row]), "a subtree has a figure out of range");
   }
   require(data.pruned_tree_index == -1 ||
               std::ranges::count(path, data.pruned_tree_index, &Subtree::index) == 1,

@@ -22,13 +22,20 @@ double confidence_in(ClassIndex label, std::span<const double> probabilities,
 }  // namespace
 
 Answers::Answers(const Tree& tree, const ModelData& model, bool smoothed)
-    : classes_(model.schema.classes.size()), probabilities_(tree.nodes.size() * classes_) {
+    : classes_(model.schema.classes.size()),
+      counted_(!tree.root().counts.empty()),
+      confidences_(tree.nodes.size(), 1),
+      probabilities_(counted_ ? tree.nodes.size() * classes_ : 2 * classes_ - 1) {
+  labels_.reserve(tree.nodes.size());
+  for (const Node& node : tree.nodes) labels_.push_back(node.label);
+  if (!counted_) {
+    probabilities_[classes_ - 1] = 1;
+    return;
+  }
   const auto row_of = [&](std::size_t id) {
     return std::span(probabilities_).subspan(id * classes_, classes_);
   };
   std::vector<std::uint32_t> parent(tree.nodes.size());
-  labels_.reserve(tree.nodes.size());
-  confidences_.reserve(tree.nodes.size());
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) {
     const Node& node = tree.nodes[id];
     std::fill_n(parent.begin() + node.first_child, node.n_children, id);
@@ -39,13 +46,12 @@ Answers::Answers(const Tree& tree, const ModelData& model, bool smoothed)
     }
     if (const double mass = sum_of(shares); mass > 0 && mass < kInfinity) {
       for (double& share : shares) share /= mass;
-    } else if (id > 0 && !node.counts.empty()) {
+    } else if (id > 0) {
       std::ranges::copy(row_of(parent[id]), shares.begin());
     } else {
       for (std::size_t k = 0; k < classes_; ++k) shares[k] = k == index(node.label) ? 1 : 0;
     }
-    labels_.push_back(node.label);
-    confidences_.push_back(confidence_in(node.label, shares, model.costs));
+    confidences_[id] = confidence_in(node.label, shares, model.costs);
   }
 }
 

@@ -25,14 +25,17 @@ class Answers {
   Answers(const Tree& tree, const ModelData& model, bool smoothed);
 
   Answer at(std::size_t node) const {
-    return {labels_[node], confidences_[node],
-            std::span(probabilities_).subspan(node * classes_, classes_)};
+    const std::size_t start = counted_ ? node * classes_ : classes_ - 1 - index(labels_[node]);
+    return {labels_[node], confidences_[node], std::span(probabilities_).subspan(start, classes_)};
   }
 
  private:
   std::size_t classes_;
+  bool counted_;
   std::vector<ClassIndex> labels_;
   std::vector<double> confidences_;
+  /// A row for each node. Without counts every answer is certain, and all are windows on one run
+  /// of zeros with a 1 in the middle.
   std::vector<double> probabilities_;
 };
 

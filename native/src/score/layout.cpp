@@ -13,7 +13,10 @@ namespace hornbeam {
 namespace {
 
 constexpr std::uint32_t kEscape = 0;
-constexpr std::size_t kMostLevelJumps = std::size_t{1} << 22;
+/// Level tables get this many entries shared among the trees, and some more for each node, so
+/// that memory stays in proportion to the model.
+constexpr std::size_t kSharedLevelJumps = std::size_t{1} << 22;
+constexpr std::size_t kLevelJumpsANode = 256;
 
 /// The depth by which a good part of the training weight had reached its leaves.
 std::size_t typical_depth(const Tree& tree) {
@@ -45,7 +48,8 @@ Layout::Layout(const Tree& tree, const Model& model)
     : tiles_(tree, model),
       wide_steps_(tree.nodes.size() + 1),
       moving_(wide_steps_.size()),
-      jump_budget_(kMostLevelJumps) {
+      jump_budget_(std::min(kSharedLevelJumps, kSharedLevelJumps / model.trees().size() +
+                                                   kLevelJumpsANode * tree.nodes.size())) {
   if (!model.used_features().empty()) first_feature_ = model.used_features().front();
   for (const Node& node : tree.nodes) {
     for (const Split& split : node.splits) has_jumps_ |= split.kind == SplitKind::levels;

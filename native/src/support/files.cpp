@@ -1,5 +1,6 @@
 #include "support/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -35,13 +36,24 @@ std::error_code write_new(const fs::path& path, std::span<const std::byte> bytes
 
 }  // namespace
 
-std::vector<std::byte> read_file(const fs::path& path, std::size_t at_most) {
-  std::vector<std::byte> bytes(at_most);
+std::vector<std::byte> read_file(
+    const fs::path& path, std::size_t head,
+    const std::function<std::size_t(std::span<const std::byte>)>& wanted) {
   const File file(std::fopen(path.string().c_str(), "rb"));
-  if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
-  if (!file || std::ferror(file.get()) != 0) {
-    throw fs::filesystem_error("cannot read", path, last_error());
-  }
+  if (!file) throw fs::filesystem_error("cannot read", path, last_error());
+  std::vector<std::byte> bytes;
+  const auto read_up_to = [&](std::size_t total) {
+    constexpr std::size_t kChunk = std::size_t{1} << 20;
+    while (bytes.size() < total && std::feof(file.get()) == 0) {
+      const std::size_t start = bytes.size();
+      bytes.resize(std::min(total, start + kChunk));
+      bytes.resize(start + std::fread(bytes.data() + start, 1, bytes.size() - start, file.get()));
+      if (std::ferror(file.get()) != 0)
+        throw fs::filesystem_error("cannot read", path, last_error());
+    }
+  };
+  read_up_to(head);
+  read_up_to(wanted(bytes));
   return bytes;
 }
 
