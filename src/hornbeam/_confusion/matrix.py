@@ -19,6 +19,7 @@ from hornbeam._confusion.metrics import (
     require_choice,
 )
 from hornbeam._confusion.report import Report, Section, amount, as_html, as_text, commonest_mistakes
+from hornbeam._types import public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 Normalize = Literal["truth", "prediction", "all"]
 
 
+@public
 class ConfusionMatrix:
     """Counts of true classes (rows) against predicted classes (columns), and their metrics.
 

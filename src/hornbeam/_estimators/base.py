@@ -1,5 +1,6 @@
 """What every estimator shares: reading the data, training, and scoring through its model."""
 
+import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -53,6 +54,13 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments untouched, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from before a parameter was added gets that parameter's default."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        super().__setstate__(
+            {p.name: p.default for p in parameters if p.default is not p.empty} | state
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -163,6 +163,8 @@ class _Reader:
         node = PlainNode(rows, rows, _amount(record.number("node_risk")) if self.legacy else 0)
         if self.is_classifier:
             node.label = record.integer("norm_class_idx", range(len(self.classes)))
+            if record.number("value") != self.classes[node.label]:
+                raise ValueError(f"'value' and 'norm_class_idx' of {record.place} disagree")
         else:
             node.value = record.number("value")
         if "splits" in record:

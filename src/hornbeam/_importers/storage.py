@@ -18,6 +18,8 @@ Item: TypeAlias = "str | list[Item] | dict[str, Item]"
 MOST_BYTES = 1 << 28
 _MOST_EXPANSION = 100  # gzip shrinks a real tree about tenfold
 _DEEPEST = 32
+# Nothing closes a YAML file. Without its last line break, it must end as only a whole node can.
+_SOUND_LAST_LINE = re.compile(r"| *(tree_error|norm_class_idx): \S+|.*[]}]|\.\.\.")
 _NOT_FINITE = {".inf": "inf", "-.inf": "-inf", ".nan": "nan"}
 
 
@@ -155,25 +157,25 @@ class _XmlItems:
             item = _mapping(children)
         self._open[-1].append((tag, item))
 
-    def close(self) -> Item:
+    def root(self) -> Item:
         return self._open[0][0][1]
 
 
 def _parse_xml(text: str) -> Item:
-    parser = ElementTree.XMLParser(target=_XmlItems())
+    items = _XmlItems()
+    parser = ElementTree.XMLParser(target=items)
     try:
         parser.feed(text)
-        root: Item = parser.close()
+        parser.close()
     except ElementTree.ParseError as error:
         raise ValueError(f"the XML is cut short or damaged: {error}") from None
-    return root
+    return items.root()
 
 
 def _parse_yaml(text: str) -> Item:
     import yaml
 
-    # Nothing closes a YAML file, so a cut inside its last answer would pass for a shorter number.
-    if text.rpartition("\n")[2].lstrip().startswith("value:"):
+    if not _SOUND_LAST_LINE.fullmatch(text.rpartition("\n")[2]):
         raise ValueError("the YAML may be cut short: its last line has no line break")
     # OpenCV's dialect has a header of its own, and no space in `{ var:2 }`.
     text = re.sub(r"(?<=\w):(?=\S)", ": ", re.sub(r"\A%YAML.*", "", text))
