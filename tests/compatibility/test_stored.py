@@ -93,7 +93,11 @@ def test_the_stored_files_hold_every_kind_of_thing():
     assert any(split["threshold"] == np.inf for _, split in splits)
     assert any(node["splits"] and node["tn"] <= data["pruned_tree_index"] for data, node in nodes)
     assert any(len(data["trees"]) > 1 and data["costs"] for data in files)
-    assert {type(label) for data in files for label in data["classes"]} == {bool, int, float, str}
+    lists = [data["classes"] for data in files]
+    lists += [feature["levels"] for data in files for feature in data["features"]]
+    values = [value for items in lists for value in items]
+    assert {type(value) for value in values} == {bool, int, float, str}
+    assert 2**63 + 1 in values
 
 
 def test_a_stored_model_pickle_opens_without_scikit_learn():

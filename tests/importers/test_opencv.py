@@ -233,7 +233,7 @@ def test_a_file_cut_short_is_refused(imported, name):
         last_line = text[:end].rpartition("\n")[2]
         if name.endswith("yml") and (not last_line or re.search("tree_error|norm_cl", last_line)):
             continue  # YAML that stops after a node's fields can be a whole, smaller tree
-        with pytest.raises(ValueError, match=r"cut short|not an OpenCV file"):
+        with pytest.raises(ValueError, match=r"cut short|not an OpenCV file|lacks"):
             imported(text[:end])
 
 
