@@ -6,7 +6,7 @@ import numpy as np
 
 from hornbeam._model import Model
 from hornbeam._nodes import Node
-from hornbeam._render.words import amount, branch_test, condition, counted, quoted
+from hornbeam._render.words import amount, branch_test, class_name, condition, counted, quoted
 
 FALLBACK_MARK = "†"
 MOST_LEVELS = 20
@@ -46,24 +46,33 @@ def is_weighted(node: Node) -> bool:
     return node.weight != node.n_samples
 
 
+def has_sizes(model: Model) -> bool:
+    """Some imported files do not say how many rows reached each node."""
+    root = model.root
+    return root.weight > 0 or root.n_samples > 0
+
+
 def size(node: Node) -> str:
+    if not node.n_samples and not has_sizes(node._model):
+        return ""
     rows = counted(node.n_samples, "row")
     return f"{rows}, weight {amount(node.weight)}" if is_weighted(node) else rows
 
 
-def class_counts(node: Node) -> str:
+def class_counts(node: Node, most: int = _MOST_CLASSES) -> str:
     """The raw counts of the commonest classes. Empty if the node has none."""
     counts = node.counts
     if counts is None:
         return ""
     present = np.count_nonzero(counts)
-    shown = np.sort(np.argsort(-counts, kind="stable")[: min(present, _MOST_CLASSES)])
-    parts = [f"{amount(float(counts[k]))} {quoted(node._model._labels[k])}" for k in shown]
+    shown = np.sort(np.argsort(-counts, kind="stable")[: min(present, most)])
+    labels = node._model._labels
+    parts = [f"{amount(float(counts[k]))} {class_name(labels[k], 'in ')}" for k in shown]
     return ", ".join(parts + [f"… {present - len(shown)} more"] * int(present > len(shown)))
 
 
-def contents(node: Node) -> str:
-    return ": ".join(filter(None, [size(node), class_counts(node)]))
+def contents(node: Node, most_classes: int = _MOST_CLASSES) -> str:
+    return ": ".join(filter(None, [size(node), class_counts(node, most_classes)]))
 
 
 def is_marked(node: Node, branch: int) -> bool:
@@ -101,7 +110,7 @@ def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
         notes.append(f"Counts and shares are by weight, not by row ({', '.join(causes)}).")
     if (factors := model.class_factors) is not None:
         pairs = zip(model._labels, factors, strict=True)
-        detail = ", ".join(f"{quoted(label)} by {factor:.3g}" for label, factor in pairs)
+        detail = ", ".join(f"{class_name(label)} by {factor:.3g}" for label, factor in pairs)
         notes.append(
             "Counts are raw. For the answers, priors or class weights multiply "
             f"{detail if len(factors) <= _MOST_CLASSES else 'each class by its own factor'}."

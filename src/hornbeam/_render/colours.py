@@ -16,7 +16,7 @@ _CLASSES = (
     *("#7a2456", "#9adbb8", "#b53fd1", "#5c3a1e"),
 )
 _OTHER = "#9aa4af"
-_LOW_TO_HIGH = np.array([(0x2F, 0x7E, 0xC7), (0xA8, 0xA2, 0xB4), (0xE2, 0x5A, 0x1C)])
+_LOW, _MIDDLE, _HIGH = (0x2F, 0x7E, 0xC7), (0xA8, 0xA2, 0xB4), (0xE2, 0x5A, 0x1C)
 _VALUES_IN_KEY = 5
 BRIEF_DIGITS = 4
 
@@ -73,5 +73,5 @@ class Colours:
 
 
 def _on_scale(position: float) -> str:
-    channels = (np.interp(position, (0, 0.5, 1), channel) for channel in _LOW_TO_HIGH.T)
-    return "#" + "".join(f"{round(channel):02x}" for channel in channels)
+    end, part = _LOW if position < 0.5 else _HIGH, abs(2 * position - 1)
+    return "#" + bytes(round(a + part * (b - a)) for a, b in zip(_MIDDLE, end, strict=True)).hex()

@@ -20,6 +20,7 @@ def as_dot(model: Model) -> str:
         f"  label={_label(captions.title(model), *captions.notes(model), ems=70)};",
         '  graph [fontname="Helvetica", fontsize=11, ordering=out];',
         '  node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled"];',
+        '  node [color="#9aa4af", fillcolor="#ffffff"];',
         '  edge [fontname="Helvetica", fontsize=10, arrowhead=none, color="#9aa4af"];',
     ]
     for position, tree in enumerate(model.trees):
@@ -28,9 +29,8 @@ def as_dot(model: Model) -> str:
             name = f"t{position}n{node.id}"
             heading = [f"tree {position}"] * (node.id == 0 and captions.has_voters(model))
             label = _label(*heading, *_node_lines(model, node))
-            paint = f'color="{colours.of(node)}", fillcolor="{colours.of(node)}33"'
-            paint = paint if node.is_leaf else 'color="#9aa4af", fillcolor="#ffffff"'
-            lines.append(f"  {name} [label={label}, {paint}];")
+            paint = ', color="{0}", fillcolor="{0}33"'.format(colours.of(node)) * node.is_leaf
+            lines.append(f"  {name} [label={label}{paint}];")
             for branch, child in enumerate(node.children):
                 label = _label(captions.edge_text(node, branch))
                 width = 1 + 5 * captions.part_of(child.weight, total)

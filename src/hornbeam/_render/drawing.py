@@ -47,11 +47,14 @@ class _Card:
         self.head = wrapped(head, HEAD_SIZE * BOLD, room + 60, 5)
         self.feet = _feet(item)
         # Leaves in lanes set the height of the picture, so their size stands beside the answer.
-        self.aside = self.feet.pop() if node.is_leaf and not down else ""
+        self.aside = self.feet.pop() if self.feet and node.is_leaf and not down else ""
         head_width = _widest(self.head, HEAD_SIZE * BOLD)
         head_width += 10 + text_width(self.aside, SMALL_SIZE) if self.aside else 0
         self.width = max(head_width, _widest(self.feet, SMALL_SIZE), 56) + 2 * _PADDING
-        self.height = LINE * (len(self.head) + len(self.feet)) + _BAR + 16.0
+        self.has_bar = node.counts is not None or not node._model._labels
+        self.bar_top = LINE * len(self.head) + 8
+        self.feet_top = self.bar_top + _BAR * self.has_bar
+        self.height = self.feet_top + LINE * len(self.feet) + 4.0 * (1 + self.has_bar)
         label_width, label_height = _widest(self.label, LABEL_SIZE), LINE * len(self.label)
         self.along = self.height if down else self.width
         self.label_along = label_height + 7 if down else label_width + 12
@@ -71,19 +74,21 @@ def _label(item: Item) -> str:
 
 def _feet(item: Item) -> list[str]:
     node = item.node
-    size = counted(node.n_samples, "row")
-    if captions.is_weighted(node):
-        size = f"weight {_brief(node.weight)}"
+    value = "" if node.is_leaf or node._model._labels else captions.answer(node, BRIEF_DIGITS)
+    hidden = f"+ {counted(item.hidden_branches, 'branch', 'branches')}"
+    figures = " · ".join(filter(None, [value, captions.size(node) and _size(node)]))
+    return [figures] * bool(figures) + [hidden] * bool(item.hidden_branches)
+
+
+def _size(node: Node) -> str:
+    """For a mixed leaf, with how much of it the answer gets right."""
+    part = ""
     if node.is_leaf and (counts := node.counts) is not None:
         right = float(counts[node._fields["label"]])
-        if np.count_nonzero(counts) > (right > 0):
-            of = _brief(node.weight) if captions.is_weighted(node) else size
-            size = "weight " * captions.is_weighted(node) + f"{_brief(right)} of {of}"
-    if not node.is_leaf and not node._model._labels:
-        size = f"{captions.answer(node, BRIEF_DIGITS)} · {size}"
-    if not item.hidden_branches:
-        return [size]
-    return [size, f"+ {counted(item.hidden_branches, 'branch', 'branches')}"]
+        part = f"{_brief(right)} of " if np.count_nonzero(counts) > (right > 0) else ""
+    if captions.is_weighted(node):
+        return f"weight {part}{_brief(node.weight)}"
+    return part + counted(node.n_samples, "row")
 
 
 def _brief(weight: float) -> str:
@@ -168,15 +173,16 @@ def _node(plan: _Plan, item: Item, colours: Colours) -> str:
         dashes = "4 3" if item.hidden_branches else "none"
         box = tag("rect", None, **frame, fill=PAPER, stroke=RULE, stroke_dasharray=dashes)
     else:
-        colour, tint = colours.of(node), "0.14" if node.weight or item.parent is None else "0"
+        is_empty = not node.weight and captions.has_sizes(node._model)
+        colour, tint = colours.of(node), "0" if is_empty else "0.14"
         box = tag("rect", None, **frame, fill=colour, fill_opacity=tint, stroke=colour)
-    bar_top = LINE * len(card.head) + 8
-    parts = [tag("title", escape(_tooltip(item))), box, *_texts(card, bar_top)]
-    parts += _bar(node, colours, bar_top, card.width - 2 * _PADDING)
+    parts = [tag("title", escape(_tooltip(item))), box, *_texts(card)]
+    if card.has_bar:
+        parts += _bar(node, colours, card.bar_top, card.width - 2 * _PADDING)
     return tag("g", "".join(parts), transform=f"translate({px(x)} {px(y)})")
 
 
-def _texts(card: _Card, bar_top: float) -> list[str]:
+def _texts(card: _Card) -> list[str]:
     middle, count = card.width / 2, len(card.label)
     bold = {"font_size": str(HEAD_SIZE), "font_weight": "bold"}
     small = {"font_size": str(SMALL_SIZE), "fill": MUTED}
@@ -188,7 +194,7 @@ def _texts(card: _Card, bar_top: float) -> list[str]:
         texts += text_lines(card.head, _PADDING, 18, "start", **bold)
         return texts + text_lines([card.aside], card.width - _PADDING, 18, "end", **small)
     texts += text_lines(card.head, middle, 18, "middle", **bold)
-    return texts + text_lines(card.feet, middle, bar_top + _BAR + 14, "middle", **small)
+    return texts + text_lines(card.feet, middle, card.feet_top + 14, "middle", **small)
 
 
 def text_lines(lines: list[str], x: float, y: float, anchor: str, **style: str) -> list[str]:
@@ -216,4 +222,4 @@ def _tooltip(item: Item) -> str:
     lines.append(captions.contents(node))
     if not node.is_leaf:
         lines.append(f"tests {tested_text(node._primary)}")
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))

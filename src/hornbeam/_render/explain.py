@@ -12,7 +12,15 @@ from hornbeam._model import Model
 from hornbeam._nodes import Node, Split, Tree
 from hornbeam._render import captions
 from hornbeam._render.text import DEEPEST_INDENT
-from hornbeam._render.words import branch_test, condition, percent, quoted, tested_text
+from hornbeam._render.words import (
+    bracketed,
+    branch_test,
+    class_name,
+    condition,
+    percent,
+    quoted,
+    tested_text,
+)
 from hornbeam._types import Array
 
 _MOST_SHARES = 6
@@ -67,7 +75,9 @@ def _verdict(model: Model, row: Any, leaves: list[Node]) -> str:
 
 def _shares_text(model: Model, shares: Array) -> str:
     largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES]
-    parts = [f"{percent(shares[k])} {quoted(model._labels[k])}" for k in largest if shares[k] > 0]
+    parts = [
+        f"{percent(shares[k])} {class_name(model._labels[k])}" for k in largest if shares[k] > 0
+    ]
     return ", ".join(parts + ["…"] * int(np.count_nonzero(shares) > len(parts)))
 
 
@@ -106,7 +116,7 @@ class _Story:
             yield f"{margin}The tree votes by the mix: {_shares_text(self._model, mix)}"
 
     def _arrival(self, leaf: Node, whole: bool) -> str:
-        text = f"Leaf {leaf.id} → {captions.answer(leaf)}  ({captions.contents(leaf)})"
+        text = f"Leaf {leaf.id} → {captions.answer(leaf)}{bracketed(captions.contents(leaf))}"
         if whole and captions.has_voters(self._model):
             return f"{text}, a vote of {leaf.confidence:.3f}"
         return text

@@ -4,6 +4,7 @@ import unicodedata
 from html import escape
 
 FONTS = "Helvetica, Arial, sans-serif"
+_MOST_EMS = 1.2
 
 
 def _ems(character: str) -> float:
@@ -25,6 +26,8 @@ def text_width(text: str, size: float) -> float:
 
 def _fitting(text: str, size: float, room: float) -> int:
     """How many of the first characters fit."""
+    if len(text) * size * _MOST_EMS <= room:
+        return len(text)
     for count, character in enumerate(text):
         room -= text_width(character, size)
         if room < -1e-6:

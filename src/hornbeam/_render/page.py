@@ -17,6 +17,7 @@ from hornbeam._render.svg import LEAVES_INLINE, as_svg
 from hornbeam._render.words import condition, counted, percent, quoted
 
 _MOST_FEATURES = 12
+_MOST_CLASSES = 3
 _ROWS_OPEN = 150
 # Browsers flatten elements that nest too deeply, so a deep tree is continued in further lists.
 _DEEPEST_NESTING = 24
@@ -28,6 +29,7 @@ def as_html(model: Model, max_leaves: int) -> str:
     colours = Colours(model, nodes)
     notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
     heading, _, shape = captions.title(model).rpartition(": ")
+    shape += f"; trained on {captions.size(model.root)}" * captions.has_sizes(model)
     key = "".join(f"<span>{_swatch(c)}{escape(text)}</span>" for c, text in colours.key())
     picture = as_svg(model, min(max_leaves, LEAVES_INLINE), inline=True, colours=colours)
     partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, LEAVES_INLINE))
@@ -49,7 +51,7 @@ def as_html(model: Model, max_leaves: int) -> str:
 <body>
 <header>
 <h1>{escape(heading)}</h1>
-<p>{escape(shape)}; trained on {escape(captions.size(model.root))}</p>
+<p>{escape(shape)}</p>
 <p class="key">{key}</p>
 {_paragraphs(notes)}
 </header>
@@ -93,7 +95,7 @@ def _importance(model: Model) -> str:
         f"<td>{shares[j]:.1%}</td></tr>"
         for j in ranked[:_MOST_FEATURES]
     )
-    caption = "Each column's share of the improvement, with its credit as a surrogate."
+    caption = "Each column's share of the improvement, any credit as a surrogate included."
     if rest := ranked[_MOST_FEATURES:]:
         caption += f" Not shown: {counted(len(rest), 'column')}, {percent(shares[rest].sum())}."
     return f'<table class="importance">{rows}</table>{_paragraphs([caption])}'
@@ -145,7 +147,7 @@ class _Listing:
             f'<span class="test">{escape(test)}{link}</span>'
             f'<span class="{"answer leaf" if node.is_leaf else "answer"}">{answer}</span>'
             f"{_bar(self._colours.bar(node))}"
-            f'<span class="contents">{escape(captions.contents(node))}</span>'
+            f'<span class="contents">{escape(captions.contents(node, _MOST_CLASSES))}</span>'
             f'<span class="id">#{node.id}</span>'
         )
 

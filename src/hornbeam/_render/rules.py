@@ -13,7 +13,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias, overload
 from hornbeam._model import Model
 from hornbeam._nodes import Feature, Node, Split, Tree
 from hornbeam._render import captions
-from hornbeam._render.words import levels_test, listed, percent, tested_text, threshold_text
+from hornbeam._render.words import (
+    bracketed,
+    levels_test,
+    listed,
+    percent,
+    tested_text,
+    threshold_text,
+)
 from hornbeam._types import Level, public
 
 Missing: TypeAlias = Literal["passes", "divided", "surrogates", "fails"]
@@ -57,8 +64,8 @@ class Rule:
     weight: float
     counts: tuple[float, ...] | None
     """Weight per class, untouched by priors."""
-    support: float
-    """The leaf's share of the training weight."""
+    support: float | None
+    """The leaf's share of the training weight. None if an imported model lacks the weights."""
     confidence: float | None
     """The probability of `value`, priors included; if trees vote, the weight of the vote."""
     _outcome: str = field(compare=False, repr=False)
@@ -249,10 +256,11 @@ def _rule(
     model: Model, tree: int, leaf: Node, conditions: tuple[Condition, ...], total: float
 ) -> Rule:
     counts, voting = leaf._fields["counts"], captions.has_voters(model)
-    support = captions.part_of(leaf.weight, total)
+    support = captions.part_of(leaf.weight, total) if total else None
     confidence = None
     figures = [f"tree {tree}, leaf {leaf.id}" if voting else f"leaf {leaf.id}"]
-    figures += [f"support {percent(support)}"] * bool(total)
+    if support is not None:
+        figures.append(f"support {percent(support)}")
     if voting:
         confidence = leaf.confidence
         figures.append(f"vote {confidence:.3f}")
@@ -270,5 +278,5 @@ def _rule(
         counts=tuple(counts) or None,
         support=support,
         confidence=confidence,
-        _outcome=f"{captions.answer(leaf)}  ({', '.join(figures)}; {captions.contents(leaf)})",
+        _outcome=f"{captions.answer(leaf)}{bracketed(*figures, captions.contents(leaf))}",
     )

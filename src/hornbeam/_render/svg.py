@@ -99,7 +99,7 @@ def as_svg(
         font_family=FONTS,
         font_size=LABEL_SIZE,
         fill=INK,
-        **{"style": f"max-width:100%;min-width:{0.7 * width:.0f}px;height:auto"} if inline else {},
+        **{"style": f"max-width:100%;min-width:{0.75 * width:.0f}px;height:auto"} if inline else {},
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hornbeam._model import Model
 from hornbeam._nodes import Node, Tree
 from hornbeam._render import captions
+from hornbeam._render.words import bracketed
 
 # Deeper lines give their depth as a number, so that the text stays linear in the nodes.
 DEEPEST_INDENT = 40
@@ -38,5 +39,5 @@ def _tree_lines(model: Model, tree: Tree) -> Iterator[str]:
 def _summary(model: Model, node: Node) -> str:
     contents, answer = captions.contents(node), captions.answer(node)
     if node.is_leaf:
-        return f" → {answer}  (leaf {node.id}, {contents})"
-    return f"  ({contents})" if model._labels else f"  ({contents}, value {answer})"
+        return f" → {answer}{bracketed(f'leaf {node.id}', contents)}"
+    return bracketed(contents, "" if model._labels else f"value {answer}")

@@ -25,8 +25,15 @@ def quoted(value: object) -> str:
     return text
 
 
+def class_name(label: object, lead: str = "") -> str:
+    """For beside a figure, where a label that is a number needs a word before it."""
+    text = quoted(label)
+    return f"{lead}class {text}" if text.lstrip("+-.")[:1].isdigit() else text
+
+
 def amount(weight: float) -> str:
-    return f"{weight:.0f}" if weight.is_integer() and weight < 1e15 else f"{weight:.6g}"
+    """A count in full, or a weight to four digits."""
+    return f"{weight:.0f}" if 1000 <= weight < 1e15 else f"{weight:.4g}"
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -40,6 +47,11 @@ def percent(share: float) -> str:
     if 0.999 < share < 1 - 1e-12:
         return ">99.9%"
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def bracketed(*parts: str) -> str:
+    """The parts that are not empty, to follow some text."""
+    return f"  ({', '.join(filter(None, parts))})" if any(parts) else ""
 
 
 def listed(values: Sequence[object], most: int | None = None) -> str:

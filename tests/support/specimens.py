@@ -1,0 +1,135 @@
+"""A model of every kind, each with rows to score that include gaps and new levels."""
+
+import functools
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+import hornbeam as hb
+from hornbeam._importers.plain import PlainNode, PlainSchema, PlainSplit, build_model
+from support import tables
+
+
+class Specimen(NamedTuple):
+    model: hb.Model
+    X: pd.DataFrame
+
+
+def mixed_table(rows=240, gaps=0.1, seed=0):
+    """A column of each kind, all echoing one cause, which is returned too."""
+    rng = np.random.default_rng(seed)
+    cause = rng.normal(size=rows)
+
+    def echo():
+        return cause + rng.normal(size=rows) * 0.8
+
+    def codes(levels):
+        return echo().argsort().argsort() * levels // rows
+
+    hours = pd.to_timedelta(codes(90) * 7, "h")
+    sizes = ["XS", "S", "M", "L", "XL", "XXL", "huge"]
+    X = pd.DataFrame(
+        {
+            "up": echo(),
+            "down": -echo().astype(np.float32),
+            "colour": np.array(["red", "blue", "green", "grey", "pink"], object)[codes(5)],
+            "size": pd.Categorical.from_codes(codes(7), sizes, ordered=True),
+            "day": (np.datetime64("2020-01-01") + codes(60)).astype(object),
+            "seen": pd.Timestamp("2021-03-01", tz="UTC") + hours,
+            "wait": pd.to_timedelta(codes(40) * 45 - 300, "min"),
+        }
+    )
+    return X.mask(rng.random(X.shape) < gaps), cause
+
+
+def _mixed(estimator, gaps=0.1, columns=None, weighted=False):
+    X, cause = mixed_table(gaps=gaps)
+    fresh, _ = mixed_table(rows=120, gaps=0.15, seed=1)
+    fresh.loc[::9, "colour"] = "mauve"
+    regression = isinstance(estimator, hb.CARTRegressor)
+    y = cause if regression else np.array(["low", "mid", "top"])[np.digitize(cause, [-0.5, 0.6])]
+    weights = np.linspace(0.2, 3, len(X)) if weighted else None
+    columns = columns or list(X)
+    model = estimator.fit(X[columns], y, sample_weight=weights).model_
+    return Specimen(model, pd.concat([X[:80], fresh], ignore_index=True)[columns])
+
+
+def _real(estimator, name):
+    X, y = tables.load(name)
+    return Specimen(estimator.fit(X, y).model_, pd.concat([X, tables.blank(X)])[::7])
+
+
+def _linear():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", "c"])
+    y = (X.a + 2 * X.b > 0.3) ^ (X.b - X.c > 1)
+    model = hb.CARTClassifier(linear_splits=True, prune=None).fit(X, y).model_
+    return Specimen(model, pd.concat([X[:80], tables.blank(X[:80])]))
+
+
+def _from_sklearn():
+    X, cause = mixed_table()
+    X = X[["up", "down"]]
+    tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X, cause > 0)
+    return Specimen(hb.from_sklearn(tree), X)
+
+
+def _without_counts():
+    nodes = [
+        PlainNode(0, 0, 0, splits=[PlainSplit(0, 1, 0.5, inversed=True)], children=[1, 2], tn=0),
+        PlainNode(0, 0, 0, label=1),
+        PlainNode(0, 0, 0),
+    ]
+    model = build_model("opencv", PlainSchema(["x"], True, {}, [3, 7], "int64"), nodes)
+    return Specimen(model, pd.DataFrame({"x": [0, 0.5, 1, np.nan]}))
+
+
+def mushroom():
+    X = pd.read_csv(tables.REPOSITORY / "examples/mushroom.csv", na_values="?")
+    y = X.pop("class")
+    tree = hb.CARTClassifier(
+        max_depth=8, min_samples_split=11, max_categories=15, priors={"edible": 1, "poisonous": 10}
+    )
+    return Specimen(tree.fit(X, y).model_, tables.blank(X[::60]))
+
+
+_COSTS = [[0, 1, 4], [1, 0, 1], [9, 1, 0]]
+_MAKERS = {
+    "cart": lambda: _mixed(hb.CARTClassifier(prune=None)),
+    "no surrogates": lambda: _mixed(hb.CARTClassifier(prune=None, max_surrogates=0)),
+    "learned": lambda: _mixed(hb.CARTClassifier(prune=None, missing="learned"), gaps=0.3),
+    "costs": lambda: _mixed(hb.CARTClassifier(costs=_COSTS, priors=[1, 2, 5]), weighted=True),
+    "brier": lambda: _mixed(hb.CARTClassifier(prune_on="brier")),
+    "regression": lambda: _mixed(hb.CARTRegressor(prune="min")),
+    "root": lambda: _mixed(hb.CARTClassifier(max_depth=0)),
+    "regression root": lambda: _mixed(hb.CARTRegressor(max_depth=0)),
+    "linear": _linear,
+    "id3": lambda: _real(hb.ID3Classifier(), "HouseVotes84"),
+    "c45": lambda: _real(hb.C45Classifier(), "Soybean"),
+    "c50": lambda: _mixed(hb.C50Classifier(trials=4)),
+    "sklearn": _from_sklearn,
+    "no counts": _without_counts,
+    "mushroom": mushroom,
+}
+KINDS = list(_MAKERS)
+
+
+@functools.cache
+def specimen(kind):
+    with warnings.catch_warnings(action="ignore", category=hb.HornbeamWarning):
+        return _MAKERS[kind]()
+
+
+def grown(X, y, **settings):
+    """An unpruned CART classifier's model."""
+    with warnings.catch_warnings(action="ignore", category=hb.HornbeamWarning):
+        return hb.CARTClassifier(prune=None, **settings).fit(X, y).model_
+
+
+def as_number(value):
+    """A number or a time as the model counts it."""
+    if isinstance(value, pd.Timedelta):
+        return value / pd.Timedelta(microseconds=1)
+    return pd.Timestamp(value).value / 1000 if hasattr(value, "year") else float(value)
