@@ -11,7 +11,16 @@ from threadpoolctl import threadpool_limits
 import hornbeam as hb
 from harness import Report
 
-TOPICS = ("fitting", "scoring", "quinlan", "shapes", "resources", "counting", "accuracy")
+TOPICS = (
+    "fitting",
+    "scoring",
+    "predict_file",
+    "quinlan",
+    "shapes",
+    "resources",
+    "counting",
+    "accuracy",
+)
 
 
 def main() -> int:

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,16 @@ import typer
 
 def option(names: str, metavar: str | None, text: str, **settings: Any) -> Any:
     return typer.Option(*names.split(), metavar=metavar, help=text, **settings)
+
+
+def _set_up_polars(threads: int | None) -> int | None:
+    """Polars takes these only from the environment, and only before it is imported."""
+    if "polars" not in sys.modules:
+        # Left alone it reads ahead by the core, so that memory would grow with the machine.
+        os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "1")
+        if threads is not None:
+            os.environ["POLARS_MAX_THREADS"] = str(threads)
+    return threads
 
 
 ModelFile = Annotated[
@@ -27,7 +39,10 @@ DataFile = Annotated[
 ]
 AsJson = Annotated[bool, option("--json", None, "Print JSON.")]
 Jobs = Annotated[
-    int | None, option("--n-jobs --jobs", "N", "Threads; by default one a core.", min=1)
+    int | None,
+    option(
+        "--n-jobs --jobs", "N", "Threads; by default one a core.", min=1, callback=_set_up_polars
+    ),
 ]
 
 

@@ -132,8 +132,8 @@ def _errors(errors: Errors) -> str:
     if errors.cross_validated is None or errors.standard_error is None:
         rows.append(["cross-validated error", "not measured", ""])
     else:
-        figure = f"{shown(errors.cross_validated)} +/- {shown(errors.standard_error)}"
+        estimate = f"{shown(errors.cross_validated)} +/- {shown(errors.standard_error)}"
         meaning = f"what to expect on new rows ({errors.folds} folds)"
-        rows.append(["cross-validated error", figure, meaning])
+        rows.append(["cross-validated error", estimate, meaning])
     title = errors.measure[0].upper() + errors.measure[1:]
     return f"{title}\n" + textwrap.indent(report.as_text([Table(rows, text_columns=3)]), "  ")

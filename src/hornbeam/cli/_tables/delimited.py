@@ -132,7 +132,11 @@ class _Reader:
             separators &= outside
             ends &= outside
         starts = np.append(0, np.flatnonzero(ends)[:-1] + 1)
-        return np.add.reduceat(separators, starts, dtype=np.int32) + 1
+        # Adding bytes is much faster, and the total tells whether any sum wrapped.
+        counts = np.add.reduceat(separators.view(np.uint8), starts, dtype=np.uint8).astype(np.int32)
+        if counts.sum() != np.count_nonzero(separators):
+            counts = np.add.reduceat(separators, starts, dtype=np.int32)
+        return counts + 1
 
     def _check_quotes(self, marks: Array, outside: Array, borders: Array, ends: Array) -> None:
         """A mark that opens follows a border, and one that closes is followed by one."""

@@ -114,7 +114,9 @@ class Feed:
         schema = self._model.schema
         columns = {name: batch.column(found[name]) for name in found}
         typed = {name: cells.read_as(schema[name], columns[name], self._layout) for name in found}
-        source = tables.open_table(typed)
+        source = tables.open_table(
+            {name: s.to_numpy() if s.dtype.is_float() else s for name, s in typed.items()}
+        )
         source = source._replace(rows=len(batch.rows), column=functools.cache(source.column))
         try:
             gaps = self._model.count_gaps(source)
