@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, PredefinedSplit, TimeSeriesSplit
@@ -37,12 +38,13 @@ def test_the_mushroom_job_makes_no_error_with_six_leaves():
     [
         FOLD.tolist(),
         FOLD * 10.0 - 7,
+        pa.array(FOLD),
         pd.Series(FOLD).map("fold {}".format),
         [(np.flatnonzero(k != FOLD), np.flatnonzero(k == FOLD)) for k in range(5)],
         [(k != FOLD, k == FOLD) for k in range(5)],
         PredefinedSplit(FOLD),
     ],
-    ids=["list", "floats", "text", "pairs", "masks", "splitter"],
+    ids=["list", "floats", "arrow", "text", "pairs", "masks", "splitter"],
 )
 def test_every_form_of_cv_gives_one_model(cv):
     assert fit(cv=cv).to_bytes() == fit(cv=FOLD).to_bytes()

@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.exceptions import DataConversionWarning
 
 import hornbeam as hb
 from support.problems import make_problem
@@ -104,6 +105,18 @@ def test_ordered_categories_split_by_rank(column):
     assert model.schema["a"] == hb.Feature("a", "ordered", ("low", "mid", "unused", "high"))
     assert model.root.split.levels == (("low",), ("mid", "unused", "high"))
     assert model.predict({"a": ["high", "mid", "low"]}).tolist() == [0, 1, 0]
+
+
+def test_a_null_in_an_arrow_dictionary_is_missing():
+    column = pa.DictionaryArray.from_arrays([0, 1, 2], [30, None, 10], ordered=True)
+    model = grown({"a": column}, [0, 1, 2], missing="learned").model_
+    assert model.schema["a"] == hb.Feature("a", "ordered", (30, 10))
+    assert model.count_gaps({"a": column}) == {"a": (1, 0)}
+
+
+def test_a_far_date_beside_nanoseconds_keeps_its_place():
+    model = grown({"a": [pd.Timestamp(1), dt.datetime(9999, 12, 31)]}, [0, 1]).model_
+    assert model.predict({"a": [dt.date(2020, 1, 1), dt.date(9999, 1, 1)]}).tolist() == [0, 1]
 
 
 def test_intervals_are_levels_by_how_they_print():
@@ -239,6 +252,30 @@ def test_series_of_labels_come_back_as_given(wrap, sort):
 def test_labels_that_numpy_would_merge(labels):
     X = np.arange(len(labels))[:, None]
     assert grown(X, labels).predict(X).tolist() == labels
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [["b"], ["a"]],
+        np.array([["b"], ["a"]]),
+        pd.DataFrame(["b", "a"]),
+        pa.table({"t": ["b", "a"]}),
+    ],
+    ids=type,
+)
+def test_a_table_of_one_column_serves_as_the_target(y):
+    with pytest.warns(DataConversionWarning) as caught:
+        assert grown([[0], [1]], y).predict([[0], [1]]).tolist() == ["b", "a"]
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("key", [dt.date(2020, 1, 1), np.datetime64("2020-01-01T00")], ids=type)
+def test_settings_keyed_by_a_date_find_their_class(key):
+    y = np.array(["2019-01-01", "2020-01-01"], "M8[D]")
+    model = grown([[0], [1]], y, class_weight={key: 3}, costs={y[0]: {key: 7}}).model_
+    assert model.class_factors.tolist() == [0.5, 1.5]
+    assert model.costs.tolist() == [[0, 7], [1, 0]]
 
 
 def test_classes_are_those_that_occur_sorted():

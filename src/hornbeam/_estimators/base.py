@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hornbeam._core import native
-from hornbeam._input import labels, tables
+from hornbeam._input import frames, labels, tables
 from hornbeam._model import Model
 from hornbeam._render.svg import notebook_view
 from hornbeam._types import Array, HornbeamWarning
@@ -21,16 +21,19 @@ Progress: TypeAlias = Callable[[int, int], object] | None
 
 
 def _one_dimension(y: Any) -> Any:
-    if len(shape := getattr(y, "shape", ())) == 2 or (
-        isinstance(y, list) and y and isinstance(y[0], list)
-    ):
-        shape = shape or np.shape(y)
-        if shape[1] != 1:
-            raise ValueError(f"y must have 1 dimension, a target for each row, got shape {shape}")
-        message = "A column-vector y was passed when a 1d array was expected; its column is used."
-        warnings.warn(message, DataConversionWarning, stacklevel=5)
-        return np.asarray(y)[:, 0]
-    return y
+    nested = isinstance(y, list) and y and isinstance(y[0], list | tuple)
+    shape: tuple[int, ...] = np.shape(y) if nested else getattr(y, "shape", ())
+    if len(shape) != 2:
+        return y
+    if shape[1] != 1:
+        raise ValueError(f"y must have 1 dimension, a target for each row, got shape {shape}")
+    message = "A column-vector y was passed when a 1d array was expected; its column is used."
+    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if nested:
+        return [row[0] for row in y]
+    if (frame := frames.as_frame(y)) is not None:
+        return frame.get_column(frame.columns[0]).to_native()
+    return (y if isinstance(y, np.ma.MaskedArray) else np.asarray(y))[:, 0]
 
 
 def _read_weights(sample_weight: Any, rows: int, suffix: str) -> Array | None:

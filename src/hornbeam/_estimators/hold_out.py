@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from hornbeam import _settings
-from hornbeam._input import tables
+from hornbeam._input import frames, tables
 from hornbeam._types import Array
 
 
@@ -35,7 +35,8 @@ def fold_settings(cv: Any, X: Any, y: Any, groups: Any, rows: int) -> dict[str, 
         raise ValueError(
             "groups has no effect when cv lists the folds; give cv a count or a splitter"
         )
-    if isinstance(cv, np.ndarray) and cv.ndim == 1 and cv.dtype != object:
+    is_array = isinstance(cv, np.ndarray) and cv.ndim <= 1 and cv.dtype != object
+    if is_array or frames.as_series(cv) is not None:
         return settings | {"fold_of_row": _ids("cv", cv, rows)}
     if not hasattr(X, "shape") and not isinstance(X, list):  # a splitter could not count its rows
         X = np.empty((rows, 0))

@@ -21,6 +21,13 @@ class PerClass:
     def _labels(self) -> list[Any]:
         return labels.as_scalars(labels.restore_labels(*self._data.classes()))
 
+    def _by_label(self, keyed: Any) -> dict[Any, Any]:
+        """Swaps each key for the label that it equals, since equal times need not hash alike."""
+        own = self._labels
+        return {
+            own[own.index(key)] if key in own else key: item for key, item in dict(keyed).items()
+        }
+
     def _check_keys(self, name: str, keyed: Mapping[Any, Any]) -> None:
         """A fold may lack a rare class, so an unknown key is let be if every class has its own."""
         unknown = [key for key in keyed if key not in self._labels]
@@ -32,7 +39,7 @@ class PerClass:
             return []
         if not hasattr(setting, "keys"):
             return _numbers(name, setting, 1)
-        keyed = dict(setting)
+        keyed = self._by_label(setting)
         self._check_keys(name, keyed)
         for label in self._labels:
             if default is None and label not in keyed:
@@ -50,12 +57,14 @@ class PerClass:
             setting = {true: dict(row) for true, row in setting.iterrows()}
         if not isinstance(setting, Mapping):
             return _numbers("costs", setting, 2)
+        setting = self._by_label(setting)
         self._check_keys("costs", setting)
         flat = []
         for true in self._labels:
             row = setting.get(true, {})
             if not isinstance(row, Mapping):
                 raise ValueError(f"costs[{true!r}] must map predicted labels to costs, got {row!r}")
+            row = self._by_label(row)
             if any(key not in self._labels and key not in setting for key in row):
                 self._check_keys(f"costs[{true!r}]", {true: 0, **row})
             flat += [

@@ -120,16 +120,20 @@ def from_objects(name: str, items: list[Any]) -> Column:
     return from_distinct(name, codes, distinct)
 
 
+def without_nulls(codes: Array, distinct: Sequence[Any]) -> tuple[Array, list[Any]]:
+    """Takes the nulls out of the distinct items, and gives their rows the code -1."""
+    present = np.array([not is_null(item) for item in distinct])
+    renumbered = np.append(np.where(present, present.cumsum() - 1, -1), -1)
+    return renumbered[codes], [item for item, keep in zip(distinct, present, strict=True) if keep]
+
+
 def from_distinct(name: str, codes: Array, distinct: Sequence[Any]) -> Column:
     """The same, for objects that are given as positions among the distinct ones."""
     types = set(map(type, distinct))
     if types <= {str}:
         return Column(name, codes, "categorical", dictionary=list(distinct))
-    present = np.array([not is_null(item) for item in distinct])
-    if not present.all():
-        renumbered = np.append(np.where(present, present.cumsum() - 1, -1), -1)
-        kept = [item for item, keep in zip(distinct, present, strict=True) if keep]
-        return from_distinct(name, renumbered[codes], kept)
+    if any(map(is_null, distinct)):
+        return from_distinct(name, *without_nulls(codes, distinct))
 
     def all_are(*wanted: type) -> bool:
         return all(issubclass(found, wanted) for found in types)
@@ -186,4 +190,10 @@ def _as_times(name: str, items: Sequence[Any]) -> tuple[Array, bool]:
             item.astimezone(dt.UTC).replace(tzinfo=None) if True in zoned else item
         )
 
-    return np.array([convert(item) for item in items]), True in zoned
+    converted = [convert(item) for item in items]
+    times = np.array(converted)
+    if np.datetime_data(times.dtype)[0] in _FINE_UNITS:
+        # One item in nanoseconds makes NumPy wrap round those outside the years 1678 to 2262.
+        coarse = np.array(converted, f"{times.dtype.kind}8[us]")
+        times = times if np.array_equal(times.astype(coarse.dtype), coarse) else coarse
+    return times, True in zoned

@@ -98,7 +98,7 @@ def _from_text(name: str, series: nw.Series[Any]) -> Column:
             encoded.dictionary.to_pylist(),
         )
         if None in levels:
-            return columns.from_distinct(name, codes, levels)
+            codes, levels = columns.without_nulls(codes, levels)
     kind: FeatureKind = "ordered" if ordered else "categorical"
     return Column(
         name, codes, kind, None, columns.as_levels(name, levels), declared, categories=levels
