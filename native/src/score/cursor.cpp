@@ -48,7 +48,8 @@ BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
 void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   first_ = first;
   block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.for_tiles};
-  if (const std::size_t next = first + rows; next + kBlockRows < table_.rows) {
+  const std::size_t next = first + rows;
+  if (!table_.streams.empty() && next + kBlockRows < table_.rows) {
     upcoming_ = table_.streams;
     for (const char*& start : upcoming_) start += next * table_.byte_stride;
     block_.upcoming = {upcoming_, static_cast<std::size_t>(table_.byte_stride)};
