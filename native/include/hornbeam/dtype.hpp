@@ -33,4 +33,11 @@ constexpr DType dtype_of() {
   }
 }
 
+/// ClassIndex and LevelCode are read as the numbers they hold.
+template <class T>
+  requires std::is_enum_v<T>
+constexpr DType dtype_of() {
+  return dtype_of<std::underlying_type_t<T>>();
+}
+
 }  // namespace hornbeam

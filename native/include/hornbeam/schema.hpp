@@ -63,6 +63,8 @@ struct Schema {
   std::string label_type;
 
   bool is_classifier() const { return !classes.empty(); }
+  /// Takes time linear in the number of classes.
+  std::optional<ClassIndex> class_of(const Value& label) const;
   const Value& label(ClassIndex label) const { return classes.at(index(label)); }
 };
 

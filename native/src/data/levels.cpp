@@ -44,10 +44,19 @@ std::string to_string(const Value& value) {
   return std::visit([](const auto& number) { return message(number); }, value);
 }
 
+template <class Position>
+static std::optional<Position> position_of(const Value& value, std::span<const Value> values) {
+  const auto found = std::ranges::find(values, canonical(value), canonical);
+  if (found == values.end()) return std::nullopt;
+  return static_cast<Position>(found - values.begin());
+}
+
 std::optional<LevelCode> Feature::code_of(const Value& level) const {
-  const auto found = std::ranges::find(levels, canonical(level), canonical);
-  if (found == levels.end()) return std::nullopt;
-  return static_cast<LevelCode>(found - levels.begin());
+  return position_of<LevelCode>(level, levels);
+}
+
+std::optional<ClassIndex> Schema::class_of(const Value& label) const {
+  return position_of<ClassIndex>(label, classes);
 }
 
 LevelIndex::LevelIndex(std::span<const Value> levels) {
