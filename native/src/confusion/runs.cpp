@@ -35,7 +35,7 @@ struct Portable {
   static std::uint64_t ends(const std::byte* truth, const std::byte* prediction) {
     std::array<std::uint8_t, kMaskBits> flags;
     for (std::size_t i = 0; i < kMaskBits; ++i) {
-      flags[i] = ends_run<TrueBits>(truth, i) | ends_run<PredictedBits>(prediction, i);
+      flags[i] = int{ends_run<TrueBits>(truth, i)} | ends_run<PredictedBits>(prediction, i);
     }
     // The product gathers the low bits of eight bytes into its top byte.
     constexpr std::uint64_t kGather =

@@ -66,20 +66,20 @@ ColumnReader::ColumnReader(const Column& column, const Feature& feature, const L
                          ", but the model was fitted on ", describe(feature.kind));
   }
   if (column.dictionary) {
-    translate_dictionary();
+    translate(*column.dictionary);
   } else {
     check_number_column();
   }
   plain_ = !column.dictionary && !has_levels(feature.kind) && column.missing.size == 0;
 }
 
-void ColumnReader::translate_dictionary() {
+void ColumnReader::translate(const std::vector<Value>& dictionary) {
   const bool wants_levels = has_levels(feature_->kind);
   const bool takes_text = wants_levels && (levels_->has_text() || levels_->size() == 0);
   const bool takes_numbers = !levels_->has_text() || levels_->has_numbers();
-  by_position_.reserve(column_->dictionary->size() + 1);
+  by_position_.reserve(dictionary.size() + 1);
   by_position_.push_back(kNaN);
-  for (const Value& entry : *column_->dictionary) {
+  for (const Value& entry : dictionary) {
     if (!(is_text(entry) ? takes_text : takes_numbers) && first_present(*column_)) {
       refuse<TypeMismatch>("column '", feature_->name, "' holds ",
                            is_text(entry) ? "text" : "numbers", " such as ", to_string(entry),

@@ -50,7 +50,7 @@ class ColumnReader {
   bool fits_float() const;
 
  private:
-  void translate_dictionary();
+  void translate(const std::vector<Value>& dictionary);
   void check_number_column() const;
 
   const Column* column_ = nullptr;

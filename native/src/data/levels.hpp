@@ -15,12 +15,10 @@ namespace hornbeam {
 
 template <class T>
 Value to_value(T number) {
-  if constexpr (std::is_same_v<T, bool>) {
+  if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::uint64_t>) {
     return number;
   } else if constexpr (std::is_floating_point_v<T>) {
     return static_cast<double>(number);
-  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
-    return number;
   } else {
     return static_cast<std::int64_t>(number);
   }

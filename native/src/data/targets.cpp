@@ -116,7 +116,8 @@ std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32
         levels, [](const Value& level) { return !is_text(level) && std::isnan(to_number(level)); });
   }
   std::ranges::stable_sort(levels, comes_before);
-  levels.erase(std::ranges::unique(levels, {}, canonical).begin(), levels.end());
+  const auto same = [](const Value& a, const Value& b) { return canonical(a) == canonical(b); };
+  levels.erase(std::unique(levels.begin(), levels.end(), same), levels.end());
   return levels;
 }
 

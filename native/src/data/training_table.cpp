@@ -151,7 +151,7 @@ void TrainingTable::choose_predictors(const Dataset& data) {
     wanted.push_back(j);
   }
   std::ranges::sort(wanted);
-  wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   readers_ = bind_columns(data.features, schema_, level_indexes_, wanted);
   for (std::uint32_t slot = 0; slot < wanted.size(); ++slot) {
     predictors_.push_back(
@@ -184,7 +184,7 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
           for (std::size_t i = 0; i < count; ++i) {
             const auto narrow = static_cast<float>(tile[i]);
             out[i] = sort_key(narrow);
-            inexact |= (narrow < tile[i]) | (narrow > tile[i]) |
+            inexact |= int{narrow < tile[i]} | (narrow > tile[i]) |
                        (std::abs(tile[i]) >= kLargestExactInteger);
           }
           if (inexact != 0 && !rounded[p]) rounded[p] = true;

@@ -37,9 +37,8 @@ void ClassObjective::describe(const Sample& sample, Node& node) const {
 
 void ClassObjective::label(Node& node) const {
   node.weight = sum_of(node.counts);
-  std::vector<double> masses;
-  for (std::size_t k = 0; k < settings_.factors.size(); ++k)
-    masses.push_back(node.counts[k] * settings_.factors[k]);
+  std::vector<double> masses = settings_.factors;
+  for (std::size_t k = 0; k < masses.size(); ++k) masses[k] *= node.counts[k];
   const Labelling best = cheapest_class(masses.empty() ? node.counts : masses, settings_.costs);
   node.label = best.label;
   node.risk = best.risk;

@@ -20,7 +20,8 @@ void cut_off(Node& node) {
 class ErrorEstimate {
  public:
   explicit ErrorEstimate(double confidence) : confidence_(confidence) {
-    for (double step = 20; step > 1e-15; step /= 2) {
+    for (int halvings = 0; halvings < 55; ++halvings) {
+      const double step = std::ldexp(20.0, -halvings);
       if (std::erfc((z_ + step) / std::numbers::sqrt2) / 2 >= confidence) z_ += step;
     }
   }

@@ -51,7 +51,7 @@ std::size_t Folds::number_ids(std::span<const std::int64_t> ids, const char* nam
   std::vector<std::int64_t> distinct;
   for (const std::uint32_t row : table_.used().rows) distinct.push_back(ids[row]);
   std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   if (distinct.size() < 2)
     refuse(name, " puts every row in one fold; cross-validation needs two or more");
   for (const std::uint32_t row : table_.used().rows) {

@@ -13,27 +13,29 @@ namespace {
 template <class PositionAt>
 void unweighted_losses(std::span<const double> values, std::size_t count,
                        const PositionAt& position_at, double* losses, Scratch& scratch) {
-  // Item p + 1 is position p, between two end marks. Its links are [2 * item] and [2 * item + 1].
+  // Item p + 1 is position p, between two end marks.
   const auto items = static_cast<std::uint32_t>(values.size());
   std::uint32_t* links = scratch.links.reserve(2 * (std::size_t{items} + 2));
+  const auto left_of = [links](std::size_t item) -> std::uint32_t& { return links[2 * item]; };
+  const auto right_of = [links](std::size_t item) -> std::uint32_t& { return links[2 * item + 1]; };
   std::uint32_t median = (items + 1) / 2;
   if (count == items) {
     for (std::uint32_t item = 1; item <= items; ++item) {
-      links[2 * item] = item - 1;
-      links[2 * item + 1] = item + 1;
+      left_of(item) = item - 1;
+      right_of(item) = item + 1;
     }
   } else {
-    for (std::uint32_t item = 1; item <= items; ++item) links[2 * item] = 0;
-    for (std::size_t i = 0; i < count; ++i) links[2 * (position_at(i) + 1)] = 1;
+    for (std::uint32_t item = 1; item <= items; ++item) left_of(item) = 0;
+    for (std::size_t i = 0; i < count; ++i) left_of(position_at(i) + 1) = 1;
     std::uint32_t previous = 0;
     for (std::uint32_t item = 1, listed = 0; item <= items; ++item) {
-      if (links[2 * item] == 0) continue;
-      links[2 * item] = previous;
-      links[2 * previous + 1] = item;
+      if (left_of(item) == 0) continue;
+      left_of(item) = previous;
+      right_of(previous) = item;
       previous = item;
       if (++listed == (count + 1) / 2) median = item;
     }
-    links[2 * previous + 1] = items + 1;
+    right_of(previous) = items + 1;
   }
 
   const auto remove = [&](std::size_t size, bool odd) {
@@ -44,10 +46,10 @@ void unweighted_losses(std::span<const double> values, std::size_t count,
     const std::uint32_t moved = median ^ ((median ^ neighbour) & moves);
     losses[size] = std::abs(values[item - 1] - values[(odd ? median : moved) - 1]);
     median = moved;
-    const std::uint32_t before = links[2 * item];
-    const std::uint32_t after = links[2 * item + 1];
-    links[2 * before + 1] = after;
-    links[2 * after] = before;
+    const std::uint32_t before = left_of(item);
+    const std::uint32_t after = right_of(item);
+    right_of(before) = after;
+    left_of(after) = before;
   };
   std::size_t size = count;
   if (size % 2 == 1) remove(size--, true);
