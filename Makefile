@@ -21,16 +21,17 @@ demo: $(VENV)/.extra-cli
 test: $(VENV)/.extra-test
 	pytest $(ARGS)
 
-engines: $(VENV)/.extra-dask $(VENV)/.extra-spark
+engines: $(VENV)/.extra-dask $(VENV)/.extra-spark $(VENV)/.group-cluster
 
 bench: $(VENV)/.extra-test $(VENV)/.group-bench engines
 	python bench/run.py $(ARGS)
 
-lint: $(VENV)/.extra-test $(VENV)/.group-lint
+lint: $(VENV)/.extra-test $(VENV)/.group-lint engines
 	ruff format --check .
 	ruff check .
 	cython-lint src/hornbeam/_core/*.p[xy][dix]
 	clang-format --dry-run --Werror $(CPP_FILES)
+	tools/tidy.sh
 	mypy
 	python -m mypy.stubtest hornbeam._core.native
 

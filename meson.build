@@ -10,6 +10,10 @@ project(
 subdir('native')
 
 if get_option('python')
-  add_languages('cython', native: false)
+  add_languages('c', 'cython', native: false)
   subdir('src')
+endif
+
+if get_option('tests')
+  subdir('tests/cpp')
 endif

@@ -19,6 +19,7 @@ TOPICS = (
     "shapes",
     "resources",
     "counting",
+    "embedded",
     "accuracy",
 )
 

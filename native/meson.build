@@ -16,6 +16,13 @@ core_args = meson.get_compiler('cpp').get_supported_arguments(
   '-fno-math-errno',
   '-fno-trapping-math',
 )
+if meson.is_subproject()
+  # The parent's -ffast-math would reach these sources too, and NaN marks a missing value.
+  core_args = meson.get_compiler('cpp').get_supported_arguments('-fno-fast-math') + core_args
+endif
+
+# A wheel links the core into its extension, and a parent project into its own targets.
+stands_alone = not get_option('python') and not meson.is_subproject()
 
 core_headers = include_directories('include')
 threads = dependency('threads')
@@ -28,6 +35,7 @@ core = static_library(
   dependencies: threads,
   gnu_symbol_visibility: 'hidden',
   pic: true,
+  install: stands_alone,
 )
 
 hornbeam_dep = declare_dependency(
@@ -35,3 +43,15 @@ hornbeam_dep = declare_dependency(
   include_directories: core_headers,
   dependencies: threads,
 )
+meson.override_dependency('hornbeam', hornbeam_dep)
+
+if stands_alone
+  install_subdir('include/hornbeam', install_dir: get_option('includedir'), install_tag: 'devel')
+  import('pkgconfig').generate(
+    core,
+    description: 'Exact, readable decision trees and confusion matrices',
+    libraries: threads,
+  )
+endif
+
+subdir('cmake')

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hornbeam._confusion import ConfusionMatrix, confusion_matrix, fast_hist
+from hornbeam._embedding import get_cmake_dir, get_include
 from hornbeam._model import Gaps, Model, load
 from hornbeam._nodes import Feature, Node, Split, Tree
 from hornbeam._types import HornbeamWarning
@@ -50,6 +51,8 @@ __all__ = [
     "fast_hist",
     "from_opencv",
     "from_sklearn",
+    "get_cmake_dir",
+    "get_include",
     "load",
 ]
 

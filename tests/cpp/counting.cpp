@@ -1,11 +1,11 @@
-// The confusion matrix as a C++ program uses it. Exits with the number of failed checks.
+// The confusion matrix as a C++ program uses it.
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <iostream>
 #include <stdexcept>
-#include <string_view>
 #include <vector>
 
+#include "checks.hpp"
 #include "hornbeam/confusion.hpp"
 #include "hornbeam/errors.hpp"
 
@@ -13,26 +13,6 @@ namespace {
 
 using hornbeam::ArrayView;
 using hornbeam::ConfusionMatrix;
-
-struct Checks {
-  int failures = 0;
-
-  void that(bool holds, std::string_view what) {
-    if (holds) return;
-    std::cerr << "failed: " << what << '\n';
-    ++failures;
-  }
-
-  template <class Error = std::invalid_argument, class Call>
-  void refuses(std::string_view words, const Call& call) {
-    try {
-      call();
-      that(false, words);
-    } catch (const Error& error) {
-      that(std::string_view(error.what()).find(words) != std::string_view::npos, error.what());
-    }
-  }
-};
 
 void counting(Checks& check) {
   const std::vector<std::uint8_t> truth{0, 1, 255, 2, 2, 7};
@@ -76,6 +56,22 @@ void settings(Checks& check) {
   check.refuses("sends 1 to 5", [] { ConfusionMatrix(2, {.remap = {{1, 5}}}).reset(); });
 }
 
+void threads_agree(Checks& check) {
+  std::vector<std::uint8_t> truth(std::size_t{1} << 23);
+  std::vector<std::int32_t> prediction(truth.size());
+  std::vector<std::int64_t> expected(25);
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    truth[i] = i / 1000 % 5;
+    prediction[i] = static_cast<std::int32_t>((i < truth.size() / 2 ? i / 700 : i * i / 3) % 5);
+    ++expected[truth[i] * 5 + prediction[i]];
+  }
+  for (const int threads : {1, 4}) {
+    ConfusionMatrix matrix(5);
+    matrix.update(truth, prediction, {.threads = threads});
+    check.that(std::ranges::equal(matrix.cells(), expected), "a large count equals a plain loop");
+  }
+}
+
 void interruption(Checks& check) {
   const bool label = true;
   const ArrayView endless(&label, {std::size_t{1} << 50}, {0});
@@ -88,11 +84,7 @@ void interruption(Checks& check) {
 
 }  // namespace
 
-int main() try {
-  Checks check;
-  for (const auto test : {counting, views_and_weights, settings, interruption}) test(check);
-  return check.failures;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+void test_counting(Checks& check) {
+  for (const auto test : {counting, views_and_weights, settings, threads_agree, interruption})
+    test(check);
 }

@@ -1,0 +1,157 @@
+// Scoring tables and single rows.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "checks.hpp"
+#include "samples.hpp"
+
+namespace {
+
+namespace hb = hornbeam;
+using namespace std::string_literals;
+
+/// Writes to `answers` what answers_of gives.
+void score_by_row(hb::RowScorer& rows, const hb::MatrixView& matrix, std::span<double> answers) {
+  const std::size_t width = answers.size() / matrix.rows;
+  for (std::size_t i = 0; i < matrix.rows; ++i) {
+    if (width == 1) {
+      answers[i] = rows.predict_value(matrix.row(i));
+    } else {
+      std::ranges::copy(rows.predict_proba(matrix.row(i)), &answers[i * width]);
+    }
+  }
+}
+
+void rows_equal_batches_and_do_not_allocate(Checks& check) {
+  const Sample sample(600);
+  const Sample unseen(300);
+  for (const Learner& learner : learners()) {
+    const hb::Scorer scorer(learner.train(sample, {}));
+    const std::size_t at_first = allocations();
+    const std::vector<double> expected = answers_of(scorer.model(), unseen.table());
+    std::vector<double> answers(expected.size());
+    hb::RowScorer rows(scorer);
+
+    const std::size_t before = allocations();
+    score_by_row(rows, unseen.matrix(), answers);
+    const std::size_t after = allocations();
+    check.that(before > at_first && after == before, learner.name + " allocates nothing a row");
+    check.that(answers == expected, learner.name + " scores a row as it scores a batch");
+  }
+}
+
+/// Lays the sample out with these strides, and scores it in batch and by row.
+template <class T>
+void strided_view(Checks& check, const hb::Model& model, const Sample& sample,
+                  std::ptrdiff_t row_stride, std::ptrdiff_t column_stride) {
+  const auto rows = static_cast<std::ptrdiff_t>(sample.rows);
+  constexpr auto kColumns = static_cast<std::ptrdiff_t>(Sample::kColumns);
+  // No larger than the view, so that a sanitizer sees any read beyond it.
+  std::vector<T> memory((rows - 1) * std::abs(row_stride) + (kColumns - 1) * column_stride + 1, -1);
+  T* first = &memory[row_stride < 0 ? (1 - rows) * row_stride : 0];
+  for (std::ptrdiff_t i = 0; i < rows; ++i) {
+    for (std::ptrdiff_t j = 0; j < kColumns; ++j) {
+      first[i * row_stride + j * column_stride] = sample.cells[i * kColumns + j];
+    }
+  }
+  const auto view =
+      hb::MatrixView::strided(first, sample.rows, kColumns, row_stride, column_stride);
+  const std::vector<double> expected = answers_of(model, sample.table());
+  const std::string what = "strides " + std::to_string(row_stride) + " and " +
+                           std::to_string(column_stride) + " of size " + std::to_string(sizeof(T));
+  check.that(answers_of(model, hb::Table::from_matrix(view)) == expected, what);
+
+  std::vector<double> answers(expected.size());
+  hb::RowScorer scorer{hb::Scorer(model)};
+  score_by_row(scorer, view, answers);
+  check.that(answers == expected, what + ", by row");
+}
+
+void strided_views(Checks& check) {
+  const Sample sample(700);
+  const hb::Model model = hb::train_cart(sample.classification(), {.cp = 0});
+  // Packed, padded as in a cv::Mat region, column-major as in Eigen, one channel of three, flipped.
+  using Strides = std::array<std::ptrdiff_t, 2>;
+  for (const auto [row, column] :
+       std::array<Strides, 5>{{{5, 1}, {8, 1}, {1, 703}, {15, 3}, {-5, 1}}}) {
+    strided_view<float>(check, model, sample, row, column);
+    strided_view<double>(check, model, sample, row, column);
+  }
+}
+
+void level_names(Checks& check) {
+  const std::vector<std::int32_t> odors{0, 1, 2, 0, 1, 2, 0};
+  const std::vector<std::int32_t> verdicts{0, 1, 0, 0, 1, 0, 0};
+  const hb::Column odor{.name = "odor",
+                        .values = odors,
+                        .kind = hb::FeatureKind::categorical,
+                        .dictionary = {{"none"s, "foul"s, "anise"s}}};
+  const hb::Dataset data{.features = {.rows = odors.size(), .columns = {odor}},
+                         .target = {.values = verdicts, .dictionary = {{"eat"s, "avoid"s}}}};
+  const hb::Scorer scorer(hb::train_cart(data, {.prune = hb::PruneRule::none}));
+  const hb::Schema& schema = scorer.model().schema();
+  const hb::Feature& feature = schema.features[0];
+  check.that(feature.code_of("anise"s) == hb::LevelCode{0}, "codes follow the sorted levels");
+  check.that(!feature.code_of("musty"s), "an unseen level has no code");
+
+  hb::RowScorer rows(scorer, hb::LevelsAs::codes);
+  const auto verdict = [&](const std::string& level) {
+    const auto code = feature.code_of(level);
+    const std::array<double, 1> row{code ? index(*code) : NAN};
+    return std::get<std::string>(schema.label(rows.predict_class(row)));
+  };
+  check.that(verdict("foul") == "avoid" && verdict("none") == "eat", "a row of codes is scored");
+  check.that(verdict("musty") == "eat", "an unseen level takes the fallback branch");
+  check.refuses<hb::TypeMismatch>("LevelsAs::codes", [&] { const hb::RowScorer by_value(scorer); });
+
+  hb::Table reworded = data.features;
+  reworded.columns[0].dictionary = {{"foul"s, "musty"s, "none"s}};
+  std::vector<hb::ClassIndex> classes(odors.size());
+  scorer.predict(reworded, classes);
+  check.that(schema.label(classes[0]) == hb::Value("avoid"s), "a table's levels match by value");
+  check.that(schema.class_of("avoid"s) == classes[0] && !schema.class_of("fry"s), "class_of");
+  hb::ConfusionMatrix matrix(2);
+  matrix.update(classes, classes);
+  check.that(matrix.at(0, 0) == 3 && matrix.at(1, 1) == 4, "predictions are counted as they are");
+  check.that(scorer.count_gaps(reworded).at(0).unseen == 2, "unseen levels are counted");
+  reworded.columns[0].name = "smell";
+  check.refuses("odor", [&] { scorer.predict(reworded, classes); });
+}
+
+void threads_share_a_scorer(Checks& check) {
+  const Sample sample(100'000);
+  const hb::Scorer scorer(hb::train_c50(Sample(300).classification(), {.trials = 2}));
+  const std::vector<double> expected = answers_of(scorer.model(), sample.table(), {.threads = 1});
+  std::vector<double> batch(expected.size());
+  std::vector<double> by_row(expected.size());
+  std::thread other([&] {
+    hb::RowScorer rows(scorer);
+    score_by_row(rows, sample.matrix(), by_row);
+  });
+  scorer.predict_proba(sample.table(), batch, {.threads = 3});
+  other.join();
+  check.that(batch == expected && by_row == expected, "threads share a scorer");
+}
+
+void wrong_shapes(Checks& check) {
+  const Sample sample(100);
+  const hb::Scorer scorer(hb::train_c45(sample.classification()));
+  std::vector<hb::ClassIndex> too_few(99);
+  check.refuses("99", [&] { scorer.predict(sample.table(), too_few); });
+  hb::RowScorer rows(scorer);
+  check.refuses("the row has 4 values", [&] { rows.predict_class({sample.cells.data(), 4}); });
+  check.refuses("class", [&] { rows.predict_value(sample.matrix().row(0)); });
+}
+
+}  // namespace
+
+void test_scoring(Checks& check) {
+  for (const auto test : {rows_equal_batches_and_do_not_allocate, strided_views, level_names,
+                          threads_share_a_scorer, wrong_shapes}) {
+    test(check);
+  }
+}
