@@ -38,7 +38,28 @@ lint: $(VENV)/.extra-test $(VENV)/.group-lint engines
 sanitize: $(VENV)/.extra-test
 	tools/sanitize.sh address $(ARGS)
 
-release-check: lint test sanitize
+CHECKS := check-threads check-compilers check-oldest check-packages check-fuzz
+.PHONY: $(CHECKS)
+
+release-check: lint test sanitize $(CHECKS)
+
+check-threads: $(VENV)/.extra-test
+	tools/sanitize.sh thread $(or $(ARGS),-k 'thread or n_jobs')
+
+check-compilers: $(VENV)/.group-build
+	tools/compilers.sh $(or $(ARGS),gcc clang aarch64)
+
+check-oldest: $(VENV)/.group-release
+	tools/oldest.sh $(ARGS)
+
+check-packages: $(VENV)/.group-release
+	tools/packages.sh $(ARGS)
+
+check-fuzz: export HORNBEAM_FUZZ_SECONDS ?= 300
+check-fuzz: export HORNBEAM_FUZZ_SEED ?= $(shell date +%s)
+check-fuzz: $(VENV)/.extra-test
+	@echo "HORNBEAM_FUZZ_SEED=$$HORNBEAM_FUZZ_SEED"
+	tools/sanitize.sh address tests/fuzz $(ARGS)
 
 clean:
 	rm -rf build dist $(VENV)
