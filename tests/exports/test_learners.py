@@ -28,7 +28,7 @@ LEARNERS = {
     "c45": hb.C45Classifier(prune=False),
     "c50 once with costs": hb.C50Classifier(trials=1, costs=COSTS),
     "c50": hb.C50Classifier(trials=4),
-    "c50 with costs": hb.C50Classifier(trials=4, costs=COSTS, early_stopping=False),
+    "c50 with costs": hb.C50Classifier(trials=4, costs=COSTS),
 }
 
 
@@ -41,9 +41,9 @@ def fitted(name):
     frame = problem.frame()
     frame["levels"] = frame.pop(frame.columns[-2]).cat.rename_categories("L{}".format)
     y = problem.y
-    if name == "linear":
+    if name.startswith(("linear", "c50")):  # both need a slanting border to be of any use
         frame[["smooth0", "smooth1"]] = np.random.default_rng(1).normal(size=(200, 2))
-        y = frame.smooth0 + 0.7 * frame.smooth1 > 0.3
+        y = np.digitize(frame.smooth0 + 0.7 * frame.smooth1, [-0.5, 0.5])
     model = LEARNERS[name].fit(frame, y).model_
 
     rng = np.random.default_rng(0)

@@ -1,0 +1,46 @@
+"""What the Dask and Spark adapters share.
+
+Each task runs on one thread, since the engine already gives every core a task.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hornbeam._confusion import ConfusionMatrix
+from hornbeam._input import tables
+from hornbeam._input.columns import Column
+from hornbeam._model import Model
+from hornbeam._types import Array
+
+
+def columns_in_use(model: Model, names: Sequence[Any]) -> dict[str, Any]:
+    """For each used feature, the column that holds it. An absent one is an error here and now.
+
+    A model that reads nothing is given one column, which tells it the number of rows.
+    """
+    found = {}
+
+    def note(position: int, feature: str) -> Column:
+        found[feature] = names[position]
+        return Column(feature, np.empty(0))
+
+    model.apply(tables.Source(0, len(names), note, list(names)), n_jobs=1)
+    return found or dict(zip(["rows"], names, strict=False))
+
+
+def class_positions(model: Model, rows: Any) -> Array:
+    """Each row's class by position, so that labels are converted once and not for every row."""
+    return model._scorer.predict_labels(model._table(rows), np.arange(len(model._labels)), 1)
+
+
+def require_classes(model: Model) -> Array:
+    if (classes := model.classes) is None:
+        raise ValueError("predict_proba needs a classifier, but this model is a regression")
+    return classes
+
+
+def empty_copy(matrix: ConfusionMatrix) -> ConfusionMatrix:
+    """A matrix with the same classes, for one task to count in."""
+    return ConfusionMatrix(**matrix._classes.settings(), n_jobs=1)
