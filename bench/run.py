@@ -20,6 +20,7 @@ TOPICS = (
     "resources",
     "counting",
     "embedded",
+    "engines",
     "accuracy",
 )
 
