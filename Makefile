@@ -21,19 +21,19 @@ demo: $(VENV)/.extra-cli
 test: $(VENV)/.extra-test
 	pytest $(ARGS)
 
-engines: $(VENV)/.extra-dask $(VENV)/.extra-spark $(VENV)/.group-cluster
+engines: $(VENV)/.extra-dask $(VENV)/.extra-spark
 
 bench: $(VENV)/.extra-test $(VENV)/.group-bench engines
 	python bench/run.py $(ARGS)
 
-lint: $(VENV)/.extra-test $(VENV)/.group-lint engines
+lint: $(VENV)/.extra-test $(VENV)/.group-lint
 	ruff format --check .
 	ruff check .
 	cython-lint src/hornbeam/_core/*.p[xy][dix]
 	clang-format --dry-run --Werror $(CPP_FILES)
 	tools/tidy.sh
 	mypy
-	python -m mypy.stubtest hornbeam._core.native
+	python -m mypy.stubtest --mypy-config-file pyproject.toml hornbeam._core.native
 
 sanitize: $(VENV)/.extra-test
 	tools/sanitize.sh address $(ARGS)

@@ -6,7 +6,7 @@ venv=$PWD/build/oldest
 
 uv venv --quiet --clear --python "$(command -v python)" "$venv"
 uv pip install --python "$venv" --resolution lowest-direct --requirements pyproject.toml \
-  --all-extras --group build --group cluster
+  --all-extras --group build
 export PATH=$venv/bin:$PATH
 uv pip install --python "$venv" --no-deps --no-build-isolation --no-cache .
 python -m pytest "$@"
