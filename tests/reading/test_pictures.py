@@ -67,8 +67,8 @@ def test_a_partial_picture_says_so(kind, most):
     model = specimen(kind).model
     svg = model.to_svg(max_leaves=most)
     assert 1 <= len(cards(svg)) < 2 * most
-    assert f"of {model.n_leaves} leaves" in " ".join(svg_texts(svg))
-    assert f"of {model.n_leaves} leaves" in model.to_html(max_leaves=most)
+    assert f"of {n_nodes(model)} nodes" in " ".join(svg_texts(svg))
+    assert f"of {n_nodes(model)} nodes" in model.to_html(max_leaves=most)
     assert "Shown" not in model.to_svg(max_leaves=model.n_leaves)
 
 

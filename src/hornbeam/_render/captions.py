@@ -13,6 +13,7 @@ MOST_LEVELS = 20
 _MOST_CLASSES = 6
 _SIGNS = {"=": "", "is": "is ", "from": "", "<=": "≤ ", ">=": "≥ ", ">": "> "}
 _LEARNERS = {"cart": "CART", "id3": "ID3", "c45": "C4.5", "c50": "C5.0"}
+_LEARNERS |= {"opencv": "OpenCV", "sklearn": "scikit-learn"}
 
 
 def title(model: Model) -> str:

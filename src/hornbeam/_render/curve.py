@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hornbeam._model import Model
 from hornbeam._render.lettering import px, tag
-from hornbeam._render.words import counted
+from hornbeam._render.words import amount, counted
 
 _WIDTH, _HEIGHT = 520, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 506, 12, 258
@@ -86,9 +86,9 @@ def _mark(name: str, kind: str, content: str | None = None, **attributes: str | 
 
 
 def _figures(row: _Subtree) -> str:
-    text = f"{counted(row.leaves, 'leaf', 'leaves')}, training error {row.train:.4g}"
+    text = f"{counted(row.leaves, 'leaf', 'leaves')}, training error {amount(row.train)}"
     if _drawable(row.held_out, row.std):
-        text += f", held-out error {row.held_out:.4g} ± {row.std:.2g}"
+        text += f", held-out error {amount(row.held_out)} ± {amount(row.std)}"
     return text
 
 

@@ -10,6 +10,7 @@ from hornbeam._render.words import tested_text
 # Graphviz reads escapes and HTML entities even in plain labels.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _EMS_A_LINE = 24
+_EMS_ON_EDGE = 13
 _MOST_LINES = 12
 
 
@@ -18,7 +19,7 @@ def as_dot(model: Model) -> str:
     lines = [
         "digraph tree {",
         f"  label={_label(captions.title(model), *captions.notes(model), ems=70)};",
-        '  graph [fontname="Helvetica", fontsize=11, ordering=out];',
+        '  graph [fontname="Helvetica", fontsize=11, ordering=out, nodesep=0.6];',
         '  node [fontname="Helvetica", fontsize=11, shape=box, style="rounded,filled"];',
         '  node [color="#9aa4af", fillcolor="#ffffff"];',
         '  edge [fontname="Helvetica", fontsize=10, arrowhead=none, color="#9aa4af"];',
@@ -32,7 +33,7 @@ def as_dot(model: Model) -> str:
             paint = ', color="{0}", fillcolor="{0}33"'.format(colours.of(node)) * node.is_leaf
             lines.append(f"  {name} [label={label}{paint}];")
             for branch, child in enumerate(node.children):
-                label = _label(captions.edge_text(node, branch))
+                label = _label(captions.edge_text(node, branch), ems=_EMS_ON_EDGE)
                 width = 1 + 5 * captions.part_of(child.weight, total)
                 edge = f"{name} -> t{position}n{child.id}"
                 lines.append(f"  {edge} [label={label}, penwidth={width:.2f}];")

@@ -50,10 +50,10 @@ def outline(model: Model, max_leaves: int) -> Outline:
             break
         shown.append(_heaviest(tree, room))
         room -= tree.n_leaves
-    leaves = sum(item.node.is_leaf for items in shown for item in items)
-    if leaves == model.n_leaves:
+    nodes, in_all = sum(map(len, shown)), sum(tree.n_nodes for tree in model.trees)
+    if nodes == in_all:
         return Outline(shown, [])
-    part = f"{leaves} of {model.n_leaves} leaves"
+    part = f"{nodes} of {in_all} nodes"
     if len(model.trees) > 1:
         part = f"the first {counted(len(shown), 'tree')} of {len(model.trees)}, with {part}"
     return Outline(

@@ -15,6 +15,7 @@ from hornbeam._nodes import Feature, Node, Split, Tree
 from hornbeam._render import captions
 from hornbeam._render.words import (
     bracketed,
+    counted,
     levels_test,
     listed,
     percent,
@@ -100,7 +101,7 @@ class Rules(Sequence[Rule]):
         return "\n\n".join(filter(None, blocks))
 
     def __repr__(self) -> str:
-        return f"<hornbeam.Rules: {len(self)}>"
+        return f"<hornbeam.Rules: {counted(len(self), 'rule')}>"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
@@ -227,13 +228,12 @@ def _levels_text(
     name = tested_text(split)
     if not levels:
         return f"{name} {'in {}' if missing == 'fails' else 'is missing'}"
-    relation, operand = levels_test(levels, feature)
-    if missing != "passes":
-        return f"{name} {relation} {operand}"
-    if relation == "in" and len(levels) > max(captions.MOST_LEVELS, len(feature.levels) / 2):
+    is_most = len(levels) > max(captions.MOST_LEVELS, len(feature.levels) / 2)
+    if missing == "passes" and is_most and feature.kind == "categorical":
         others = tuple(filterfalse(set(levels).__contains__, feature.levels))
-        relation, operand = "not in", f"{{{listed(others)}}}"
-    return f"({name} {relation} {operand} or missing)"
+        return f"({name} not in {{{listed(others)}}} or missing)"
+    text = " ".join([name, *levels_test(levels, feature)])
+    return f"({text} or missing)" if missing == "passes" else text
 
 
 def _range_text(

@@ -32,7 +32,7 @@ def class_name(label: object, lead: str = "") -> str:
 
 
 def amount(weight: float) -> str:
-    """A count in full, or a weight to four digits."""
+    """Four digits, or all the whole ones."""
     return f"{weight:.0f}" if 1000 <= weight < 1e15 else f"{weight:.4g}"
 
 
