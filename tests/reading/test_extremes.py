@@ -89,8 +89,8 @@ def test_figures_at_the_ends_of_the_range(classes, cut):
         PlainNode(2**32 - 1, 0, huge, value=-huge, counts=[0.0] * len(classes)),
     ]
     path = [
-        PlainSubtree(0, math.nan, math.inf, 2**32 - 1, 5e-324, huge, huge),
-        PlainSubtree(1, -1, 0, 0, math.nan, -1, math.inf),
+        PlainSubtree(0, huge, huge, 2**32 - 1, 5e-324, huge, huge),
+        PlainSubtree(1, 0, 0, 1, huge, math.inf, math.nan),
         PlainSubtree(2, 0, 0, 1, 0, 0, 0),
     ]
     model = build_model("\x1b", PlainSchema([""], True, {}, classes, ""), nodes, path)

@@ -69,7 +69,7 @@ class Colours:
 
     def _position(self, value: float) -> float:
         spread = self._high / 2 - self._low / 2  # halved, so that it cannot overflow
-        return (value / 2 - self._low / 2) / spread if spread else 0.5
+        return min(max((value / 2 - self._low / 2) / spread, 0), 1) if spread else 0.5
 
 
 def _on_scale(position: float) -> str:

@@ -95,7 +95,7 @@ def _figures(row: _Subtree) -> str:
 def pruning_curve(model: Model) -> str:
     """A chart with its key and caption, for the page's style sheet. Empty without a path."""
     path = model.pruning_path[["index", "n_leaves", "train_error", "cv_error", "cv_std"]].tolist()
-    rows = [row for row in map(_Subtree._make, path) if row.leaves and _drawable(row.train)]
+    rows = [row for row in map(_Subtree._make, path) if _drawable(row.train)]
     if not rows:
         return ""
     tested = [row for row in rows if _drawable(row.held_out, row.std)]

@@ -33,6 +33,7 @@ def as_html(model: Model, max_leaves: int) -> str:
     key = "".join(f"<span>{_swatch(c)}{escape(text)}</span>" for c, text in colours.key())
     picture = as_svg(model, min(max_leaves, LEAVES_INLINE), inline=True, colours=colours)
     partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, LEAVES_INLINE))
+    is_deep = model.depth > _DEEPEST_NESTING
     lists = [
         f"<h3>Tree {position}</h3>" * captions.has_voters(model)
         + "\n".join(_Listing(position, items, colours).lines())
@@ -56,7 +57,7 @@ def as_html(model: Model, max_leaves: int) -> str:
 {_paragraphs(notes)}
 </header>
 <div class="pair">{charts}</div>
-{_section(f"Picture{partial}", f'<div class="picture">{picture}</div>')}
+{_section(f"Picture{partial}", f'<div class="picture">{picture}</div>', shut=is_deep)}
 {_section("Nodes", _paragraphs(shown.notes) + f'<div class="nodes">{"".join(lists)}</div>')}
 {_section("Surrogates", "".join(map(_surrogates, nodes)), shut=True)}
 </body>
@@ -162,9 +163,8 @@ def _surrogates(node: Node) -> str:
 
 
 def _branches_text(node: Node, split: Split) -> str:
-    branches = range(min(node._fields["n_children"], captions.MOST_LEVELS))
     schema = node._model.schema
-    return " | ".join(condition(split, b, schema, captions.MOST_LEVELS) for b in branches)
+    return " | ".join(condition(split, b, schema, captions.MOST_LEVELS) for b in (0, 1))
 
 
 def _surrogate_text(node: Node, split: Split) -> str:
