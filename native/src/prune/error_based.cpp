@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <numbers>
+#include <optional>
 
 #include "grow/router.hpp"
 #include "model/subtree.hpp"
+#include "prune/decide_rows.hpp"
 
 namespace hornbeam {
 namespace {
 
 /// The simpler tree wins unless it is estimated to make more errors than this beyond the other's.
 constexpr double kSimplicityMargin = 0.1 + 1e-6;
+/// A subtree with fewer cases than this is one thread's task.
+constexpr std::size_t kFewestSharedCases = 4096;
 
 void cut_off(Node& node) {
   make_leaf(node);
@@ -49,10 +53,19 @@ class ErrorEstimate {
 
 struct Case {
   std::uint32_t row;
+  std::uint32_t label;
   double weight;
 };
 using Cases = std::vector<Case>;
 
+/// The cases of a node, parted among its children.
+struct Division {
+  std::vector<Cases> parts;
+  std::vector<double> shares;
+  bool in_fractions = false;  ///< some case went down several branches
+};
+
+/// Children are pruned first. A node that takes over its heaviest child's split starts again.
 class Pruner {
  public:
   Pruner(Tree& tree, const TrainingTable& table, const ClassObjective& objective,
@@ -63,149 +76,213 @@ class Pruner {
         rules_(rules),
         team_(team),
         estimate_(rules.confidence),
-        subtree_errors_(nodes_.size()) {}
+        verdicts_(nodes_.size()) {}
 
-  /// Children first. A node that takes over its heaviest child's split starts again.
-  void prune(Cases all) {
-    std::vector<Visit> stack;
-    enter(stack.emplace_back(0, std::move(all)));
-    while (!stack.empty()) {
-      Visit& visit = stack.back();
-      const Node& node = nodes_[visit.id];
-      if (visit.next_branch < node.n_children) {
-        const std::uint32_t branch = visit.next_branch++;
-        Visit child(node.first_child + branch,
-                    rules_.raise ? std::move(visit.parts[branch]) : Cases());
-        if (rules_.raise) nodes_[child.id].label = node.label;  // kept only if no case arrives
-        enter(stack.emplace_back(std::move(child)));
-      } else if (settle(visit)) {
-        stack.pop_back();
-      } else {
-        enter(visit);
+  /// Opens the large nodes a level at a time, and settles them on the way back. Each level's nodes
+  /// are pruned at once, since their subtrees have nothing in common.
+  void prune(std::span<const Case> all) {
+    std::vector<std::vector<Visit>> levels;
+    for (std::vector<Visit> level = {{0, all}}; !level.empty();) {
+      team_.for_each(level.size(), [&](std::size_t i) {
+        if (team_.size() > 1 && level[i].cases.size() >= kFewestSharedCases) return enter(level[i]);
+        prune_subtree(level[i].id, level[i].cases);
+      });
+      std::erase_if(level, [&](const Visit& visit) { return verdicts_[visit.id].settled; });
+      for (Visit& visit : levels.emplace_back(std::exchange(level, {}))) {
+        while (visit.next_branch < nodes_[visit.id].n_children) level.push_back(next_child(visit));
       }
+    }
+    for (; !levels.empty(); levels.pop_back()) {
+      team_.for_each(levels.back().size(), [&](std::size_t i) {
+        const Visit& visit = levels.back()[i];
+        if (!settle(visit)) prune_subtree(visit.id, visit.cases);
+      });
     }
   }
 
  private:
   struct Visit {
-    Visit(std::uint32_t node, Cases rows) : id(node), cases(std::move(rows)) {}
-
     std::uint32_t id;
-    Cases cases;
-    std::vector<Cases> parts;
+    std::span<const Case> cases;  // empty unless raising is on
+    Division division = {};
     std::uint32_t next_branch = 0;
   };
+
+  struct Verdict {
+    double errors = 0;  // of the pruned subtree
+    bool settled = false;
+    bool in_fractions = false;  // as the node's own division
+  };
+
+  void prune_subtree(std::uint32_t top, std::span<const Case> cases) {
+    std::vector<Visit> stack;
+    enter(stack.emplace_back(Visit{top, cases}));
+    while (!stack.empty()) {
+      Visit& visit = stack.back();
+      if (verdicts_[visit.id].settled) {
+        stack.pop_back();
+      } else if (visit.next_branch < nodes_[visit.id].n_children) {
+        enter(stack.emplace_back(next_child(visit)));
+      } else if (!settle(visit)) {
+        enter(visit);
+      }
+    }
+  }
+
+  Visit next_child(Visit& visit) const {
+    const std::uint32_t branch = visit.next_branch++;
+    const std::uint32_t id = nodes_[visit.id].first_child + branch;
+    return rules_.raise ? Visit{id, visit.division.parts[branch]} : Visit{id, {}};
+  }
 
   double errors_as_leaf(const Node& node) const {
     const double scale = table_.used().case_scale;
     return estimate_(node.weight * scale, node.risk * scale);
   }
 
-  void recount(Node& node, const Cases& cases) const {
-    const ClassIndex inherited = node.label;
-    node.n_samples = cases.size();
-    node.counts.assign(table_.schema().classes.size(), 0);
-    for (const auto [row, weight] : cases) node.counts[table_.labels()[row]] += weight;
+  void add_cases(Node& node, std::span<const Case> cases) const {
+    // Cases come class by class, so a class's sum stays in a register.
+    for (std::size_t i = 0; i < cases.size();) {
+      const std::uint32_t label = cases[i].label;
+      double sum = node.counts[label];
+      for (; i < cases.size() && cases[i].label == label; ++i) sum += cases[i].weight;
+      node.counts[label] = sum;
+    }
     objective_.label(node);
-    if (cases.empty()) node.label = inherited;
   }
 
-  /// Parts the cases among a node's children, and leaves the children's shares in shares_.
-  std::vector<Cases> divide(const Node& node, const Cases& cases) {
+  Division divide(const Node& node, std::span<const Case> cases) const {
     team_.check_interrupt();
-    const bool fractional = rules_.missing == MissingRule::fractional;
-    branches_.resize(cases.size());
-    shares_.assign(node.n_children, 0);
+    std::vector<std::uint32_t> branches(cases.size());
+    decide_rows(node, table_.readers(), cases, branches.data());
+    if (rules_.missing != MissingRule::fractional)
+      std::ranges::replace(branches, kNoBranch, node.fallback);
+    Division division{std::vector<Cases>(node.n_children), std::vector<double>(node.n_children)};
+    auto& [parts, shares, in_fractions] = division;
     std::vector<std::size_t> sizes(node.n_children);
     std::size_t divided = 0;
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      const std::uint32_t branch = decide(node, table_.row(cases[i].row)).branch;
-      branches_[i] = branch == kNoBranch && !fractional ? node.fallback : branch;
-      ++(branches_[i] == kNoBranch ? divided : sizes[branches_[i]]);
-      if (branches_[i] != kNoBranch) shares_[branches_[i]] += cases[i].weight;
+      ++(branches[i] == kNoBranch ? divided : sizes[branches[i]]);
+      if (branches[i] != kNoBranch) shares[branches[i]] += cases[i].weight;
     }
-    const double known = sum_of(shares_);
-    std::vector<Cases> parts(node.n_children);
+    in_fractions = divided > 0;
+    const double known = sum_of(shares);
     for (std::uint32_t b = 0; b < node.n_children; ++b) {
-      shares_[b] = known > 0 ? shares_[b] / known : 1.0 / node.n_children;
-      if (shares_[b] > 0) parts[b].reserve(sizes[b] + divided);
+      shares[b] = known > 0 ? shares[b] / known : 1.0 / node.n_children;
+      if (shares[b] > 0) parts[b].reserve(sizes[b] + divided);
     }
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      if (branches_[i] != kNoBranch) parts[branches_[i]].push_back(cases[i]);
-      for (std::uint32_t b = 0; branches_[i] == kNoBranch && b < node.n_children; ++b) {
-        if (shares_[b] > 0) parts[b].push_back({cases[i].row, cases[i].weight * shares_[b]});
+      if (branches[i] != kNoBranch) parts[branches[i]].push_back(cases[i]);
+      for (std::uint32_t b = 0; branches[i] == kNoBranch && b < node.n_children; ++b) {
+        if (shares[b] > 0)
+          parts[b].push_back({cases[i].row, cases[i].label, cases[i].weight * shares[b]});
       }
     }
-    return parts;
+    return division;
   }
 
-  /// Brings the node's figures up to date with its cases, which raising may have changed.
+  /// Brings the node's figures up to date with its cases, which raising may have changed. A subtree
+  /// that gets the same cases again stays settled.
   void enter(Visit& visit) {
     visit.next_branch = 0;
     if (!rules_.raise) return;
     Node& node = nodes_[visit.id];
+    Verdict& verdict = verdicts_[visit.id];
     const double old_weight = node.weight;
-    recount(node, visit.cases);
-    if (node.is_leaf()) return;
+    const ClassIndex inherited = node.label;
+    const auto old_counts = std::exchange(node.counts, std::vector<double>(node.counts.size()));
+    add_cases(node, visit.cases);
+    if (visit.cases.empty()) node.label = inherited;
+    if (node.n_samples != visit.cases.size() || node.counts != old_counts) verdict.settled = false;
+    node.n_samples = visit.cases.size();
+    if (node.is_leaf() || verdict.settled) return;
+
     if (old_weight > 0) node.splits.front().improvement *= node.weight / old_weight;
-    visit.parts = divide(node, visit.cases);
-    for (std::uint32_t b = 0; b < node.n_children; ++b)
-      nodes_[node.first_child + b].share = shares_[b];
-    if (rules_.missing == MissingRule::fractional) node.fallback = heaviest_branch(shares_);
+    visit.division = divide(node, visit.cases);
+    verdict.in_fractions = visit.division.in_fractions;
+    for (std::uint32_t b = 0; b < node.n_children; ++b) {
+      nodes_[node.first_child + b].share = visit.division.shares[b];
+      nodes_[node.first_child + b].label = node.label;  // kept only if no case arrives
+    }
+    if (rules_.missing == MissingRule::fractional)
+      node.fallback = heaviest_branch(visit.division.shares);
   }
 
-  /// What a subtree would be charged if it were given these cases. Gives up once past `limit`.
-  double errors_if_given(std::uint32_t top, const Cases& cases, double limit) {
+  /// What a pruned subtree would be charged for these cases, alone or `on_top` of its own. Stops
+  /// once past `limit`. Cases on top would change the shares of any that are divided, so there is
+  /// no answer if they meet one.
+  std::optional<double> errors_if_given(std::uint32_t top, std::span<const Case> cases, bool on_top,
+                                        double limit) const {
     std::vector<std::pair<std::uint32_t, Cases>> pending;
     Node leaf;
-    double errors = 0;
-    const auto send_down = [&](const Node& node, const Cases& arriving) {
-      std::vector<Cases> parts = divide(node, arriving);
-      for (std::uint32_t b = 0; b < node.n_children; ++b) {
-        if (parts[b].empty()) continue;
-        if (nodes_[node.first_child + b].is_leaf()) {
-          recount(leaf, parts[b]);
-          errors += errors_as_leaf(leaf);
-        } else {
-          pending.emplace_back(node.first_child + b, std::move(parts[b]));
+    double errors = on_top ? verdicts_[top].errors : 0;
+    const auto send_down = [&](std::uint32_t id, std::span<const Case> arriving) {
+      Division division = divide(nodes_[id], arriving);
+      for (std::uint32_t b = 0; b < nodes_[id].n_children; ++b) {
+        const std::uint32_t child = nodes_[id].first_child + b;
+        if (division.parts[b].empty()) continue;
+        if (!nodes_[child].is_leaf()) {
+          pending.emplace_back(child, std::move(division.parts[b]));
+          continue;
         }
+        leaf.counts = nodes_[child].counts;
+        if (!on_top) std::ranges::fill(leaf.counts, 0.0);
+        add_cases(leaf, division.parts[b]);
+        errors += errors_as_leaf(leaf) - (on_top ? verdicts_[child].errors : 0);
       }
+      return !on_top || !(division.in_fractions || verdicts_[id].in_fractions);
     };
-    send_down(nodes_[top], cases);
-    while (!pending.empty() && errors <= limit) {
+    bool exact = send_down(top, cases);
+    while (exact && !pending.empty() && errors <= limit) {
       const auto next = std::move(pending.back());
       pending.pop_back();
-      send_down(nodes_[next.first], next.second);
+      exact = send_down(next.first, next.second);
     }
-    return errors;
+    return exact ? std::optional(errors) : std::nullopt;
+  }
+
+  /// Sending down only the lighter branches' cases is far quicker, since these trees are lopsided.
+  double errors_if_raised(const Visit& visit, std::uint32_t branch, double limit) const {
+    const std::uint32_t child = nodes_[visit.id].first_child + branch;
+    if (!visit.division.in_fractions) {
+      Cases others;
+      for (const Cases& part : visit.division.parts) {
+        if (&part != &visit.division.parts[branch])
+          others.insert(others.end(), part.begin(), part.end());
+      }
+      if (const auto errors = errors_if_given(child, others, true, limit)) return *errors;
+    }
+    return errors_if_given(child, visit.cases, false, limit).value_or(kInfinity);
   }
 
   /// Chooses among the leaf, the subtree and the heaviest child. Returns false if it raised that.
   bool settle(const Visit& visit) {
     Node& node = nodes_[visit.id];
-    const double as_leaf = subtree_errors_[visit.id] = errors_as_leaf(node);
-    if (node.is_leaf()) return true;
-    const double as_subtree =
-        sum_of(std::span(subtree_errors_).subspan(node.first_child, node.n_children));
-    shares_.clear();
-    for (std::uint32_t b = 0; b < node.n_children; ++b)
-      shares_.push_back(nodes_[node.first_child + b].weight);
-    const std::uint32_t heaviest = node.first_child + heaviest_branch(shares_);
-    const bool can_raise = rules_.raise && !nodes_[heaviest].is_leaf();
-    const double as_raised =
-        can_raise ? errors_if_given(heaviest, visit.cases, as_subtree + kSimplicityMargin)
-                  : kInfinity;
+    Verdict& verdict = verdicts_[visit.id];
+    const double as_leaf = verdict.errors = errors_as_leaf(node);
+    if (node.is_leaf()) return verdict.settled = true;
+    double as_subtree = 0;
+    std::vector<double> weights;
+    for (std::uint32_t id = node.first_child; id < node.first_child + node.n_children; ++id) {
+      as_subtree += verdicts_[id].errors;
+      weights.push_back(nodes_[id].weight);
+    }
+    const std::uint32_t branch = heaviest_branch(weights);
+    Node& heaviest = nodes_[node.first_child + branch];
+    const double as_raised = rules_.raise && !heaviest.is_leaf()
+                                 ? errors_if_raised(visit, branch, as_subtree + kSimplicityMargin)
+                                 : kInfinity;
 
     if (as_leaf <= std::min(as_subtree, as_raised) + kSimplicityMargin) {
       cut_off(node);
     } else if (as_raised <= as_subtree + kSimplicityMargin) {
-      nodes_[heaviest].share = node.share;
-      node = std::move(nodes_[heaviest]);
+      heaviest.share = node.share;
+      node = std::move(heaviest);
       return false;
     } else {
-      subtree_errors_[visit.id] = as_subtree;
+      verdict.errors = as_subtree;
     }
-    return true;
+    return verdict.settled = true;
   }
 
   std::vector<Node>& nodes_;
@@ -214,9 +291,7 @@ class Pruner {
   const ErrorBasedRules& rules_;
   Team& team_;
   ErrorEstimate estimate_;
-  std::vector<double> subtree_errors_;
-  std::vector<std::uint32_t> branches_;
-  std::vector<double> shares_;
+  std::vector<Verdict> verdicts_;  // by node
 };
 
 }  // namespace
@@ -238,8 +313,8 @@ Tree prune_by_estimated_errors(Tree tree, const TrainingTable& table, const Samp
                                Team& team) {
   Cases all;
   for (std::size_t i = 0; rules.raise && i < sample.size; ++i)
-    all.push_back({sample.rows[i], sample.weight(i)});
-  Pruner(tree, table, objective, rules, team).prune(std::move(all));
+    all.push_back({sample.rows[i], table.labels()[sample.rows[i]], sample.weight(i)});
+  Pruner(tree, table, objective, rules, team).prune(all);
   return renumbered(std::move(tree));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "prune/decide_rows.hpp"
+
 namespace hornbeam {
 namespace {
 
@@ -30,6 +32,7 @@ std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, 
   arrivals.reserve(held_out.rows.size());
   for (const std::uint32_t row : held_out.rows) arrivals.push_back({row, 0});
   std::vector<Arrival> spare(arrivals.size());
+  std::vector<std::uint32_t> branches(arrivals.size());
   std::vector<std::span<Arrival>> pending = {arrivals};
   while (!pending.empty()) {
     const std::span<Arrival> here = pending.back();
@@ -37,16 +40,14 @@ std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, 
     if (here.empty() || tree.nodes[here.front().node].is_leaf()) continue;
     if (here.size() > 64) team.check_interrupt();
     const Node& node = tree.nodes[here.front().node];
-    for (Arrival& arrival : here) {
-      arrival.node = child_of(
-          node, [&](std::uint32_t feature) { return held_out.readers[feature].at(arrival.row); });
-    }
+    decide_rows<Arrival>(node, held_out.readers, here, branches.data());
     std::size_t left = 0;
     std::size_t right = 0;
-    for (const Arrival arrival : here) {
-      here[left] = spare[right] = arrival;
-      left += arrival.node == node.first_child;
-      right += arrival.node != node.first_child;
+    for (std::size_t i = 0; i < here.size(); ++i) {
+      const std::uint32_t branch = branches[i] == kNoBranch ? node.fallback : branches[i];
+      here[left] = spare[right] = {here[i].row, node.first_child + branch};
+      left += branch ^ 1;
+      right += branch;
     }
     std::copy_n(spare.begin(), right, here.begin() + left);
     pending.insert(pending.end(), {here.first(left), here.last(right)});
