@@ -105,18 +105,21 @@ class Builder {
     if (node.is_leaf()) return;
     node.tn = 0;
     Router& router = worker.router;
-    router.follow_primary(table_, sample, node, worker.work);
+    const RowLoops loops = worker.work.row_loops();
+    router.follow_primary(table_, sample, node, loops);
     splitter_.back_up(sample, router.branches(), node, worker.work);
-    router.finish(table_, sample, splitter_.missing_rule(), node);
+    router.finish(table_, sample, splitter_.missing_rule(), node, loops);
 
-    const auto parts = worker.partition.move_rows(
-        sample, router.branches(), router.rows_of_branch(), router.shares(), worker.work);
+    const auto parts = worker.partition.move_rows(sample, router.branches(),
+                                                  router.rows_of_branch(), router.shares(), loops);
     Draft* children = pending.draft->children =
         families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
+    worker.work.for_each(
+        parts.size(), sample.size / parts.size() + 1,
+        [&](std::size_t branch, Scratch&) { describe(parts[branch], children[branch].node); });
     worker.splittable.clear();
     for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
       Node& child = children[branch].node;
-      describe(parts[branch], child);
       child.share = router.shares()[branch];
       if (parts[branch].size == 0) {
         child.label = node.label;

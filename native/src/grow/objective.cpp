@@ -54,7 +54,7 @@ bool ClassObjective::is_settled(const Sample& sample, const Node&) const {
 
 const ClassCriterion& ClassObjective::prepare(const Sample& sample, const Node& node,
                                               Workspace& work) const {
-  work.classes.prepare(sample, table_.labels(), node.weight, settings_.rules, work.team().cpu());
+  work.classes.prepare(sample, table_.labels(), node.weight, settings_.rules, work.row_loops());
   return work.classes;
 }
 
@@ -120,7 +120,7 @@ const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& 
     work.absolute_error.prepare(sample, values_, node);
     return work.absolute_error;
   }
-  work.squared_error.prepare(sample, values_, node, work.team().cpu());
+  work.squared_error.prepare(sample, values_, node, work.row_loops());
   return work.squared_error;
 }
 

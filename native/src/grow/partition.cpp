@@ -34,7 +34,7 @@ void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch,
 std::span<const Sample> Partition::move_rows(const Sample& parent,
                                              std::span<const std::uint32_t> branches,
                                              std::span<const std::size_t> rows_of_branch,
-                                             std::span<const double> shares, Workspace& work) {
+                                             std::span<const double> shares, RowLoops loops) {
   parent_ = parent;
   branches_ = branches;
   lay_out_children(rows_of_branch, shares);
@@ -44,11 +44,11 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
       in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
   destinations_.reserve(parent.size);
   if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
-    move_two_ways(rows, weights, work);
+    move_two_ways(rows, weights, loops);
   } else {
     move_many_ways(branches, shares, rows, weights);
   }
-  work.for_ranges(in_place ? parent.size : 0, [&](std::size_t begin, std::size_t end) {
+  loops.run(in_place ? parent.size : 0, [&](std::size_t begin, std::size_t end) {
     std::copy(rows + begin, rows + end, parent.rows + begin);
     if (weights) std::copy(weights + begin, weights + end, parent.weights + begin);
   });
@@ -63,20 +63,20 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
   return children_;
 }
 
-void Partition::move_two_ways(std::uint32_t* rows, double* weights, Workspace& work) {
+void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops) {
   const std::uint32_t* branches = branches_.data();
-  rights_before_.assign(parent_.size / Workspace::kRowsPerRange + 1, 0);
-  if (work.is_shared()) {
-    work.for_ranges(parent_.size, [&](std::size_t begin, std::size_t end) {
-      rights_before_[begin / Workspace::kRowsPerRange] =
+  rights_before_.assign(parent_.size / RowLoops::kRowsPerRange + 1, 0);
+  if (loops.shared) {
+    loops.run(parent_.size, [&](std::size_t begin, std::size_t end) {
+      rights_before_[begin / RowLoops::kRowsPerRange] =
           std::reduce(branches + begin, branches + end);
     });
     std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
-  work.for_ranges(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
+  loops.run(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
     Entry* destinations = destinations_.data();
     const std::uint32_t* from = parent_.rows;
-    const std::uint32_t rights = rights_before_[begin / Workspace::kRowsPerRange];
+    const std::uint32_t rights = rights_before_[begin / RowLoops::kRowsPerRange];
     std::uint32_t left = begin - rights;
     std::uint32_t right = starts_[1] + rights;
     for (std::size_t i = begin; i < end; ++i) {
@@ -161,7 +161,7 @@ Sample subsample(const TrainingTable& table, const Sample& sample, const std::ve
   work.join(team, &helpers);
   Partition partition;
   const std::span<const Sample> parts =
-      partition.move_rows(sample, branches, rows_of_branch, {}, work);
+      partition.move_rows(sample, branches, rows_of_branch, {}, work.row_loops());
   partition.move_cells(table.predictors(), work);
   return parts.front();
 }

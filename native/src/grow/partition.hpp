@@ -25,7 +25,7 @@ class Partition {
   /// its weight multiplied by that child's share. The parent's rows and weights are lost.
   std::span<const Sample> move_rows(const Sample& parent, std::span<const std::uint32_t> branches,
                                     std::span<const std::size_t> rows_of_branch,
-                                    std::span<const double> shares, Workspace& work);
+                                    std::span<const double> shares, RowLoops loops);
 
   /// Moves the predictors' cells. Only needed if some child will be split in turn.
   void move_cells(std::span<const Predictor> predictors, Workspace& work);
@@ -33,7 +33,7 @@ class Partition {
  private:
   void lay_out_children(std::span<const std::size_t> rows_of_branch,
                         std::span<const double> shares);
-  void move_two_ways(std::uint32_t* rows, double* weights, Workspace& work);
+  void move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops);
   void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
                       std::uint32_t* rows, double* weights);
   void scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,

@@ -10,7 +10,7 @@
 #include "model/subtree.hpp"
 #include "prune/error_based.hpp"
 #include "prune/weakest_link.hpp"
-#include "score/answers.hpp"
+#include "score/batch.hpp"
 
 namespace hornbeam {
 namespace {
@@ -20,7 +20,6 @@ constexpr double kNearlyPerfect = 0.1;
 constexpr double kNoBetterThanChance = 0.49;
 /// A later tree's branches need this part of the first tree's average leaf, or they chase noise.
 constexpr double kLeastPartOfLeaf = 0.3;
-constexpr std::size_t kRowsPerVoteTask = 4096;
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
 Tree prune_globally(Tree tree, double case_scale) {
@@ -34,11 +33,12 @@ Tree prune_globally(Tree tree, double case_scale) {
   return tree;
 }
 
-/// All per-row arrays go by position in the table's root sample.
 class Booster {
  public:
-  Booster(const TrainingTable& table, const C50Settings& settings, Team& team)
-      : table_(table),
+  Booster(const Table& features, const TrainingTable& table, const C50Settings& settings,
+          Team& team)
+      : features_(features),
+        table_(table),
         settings_(settings),
         team_(team),
         root_(table.root()),
@@ -47,7 +47,7 @@ class Booster {
         base_(root_.size),
         boost_(root_.size, 1),
         live_(root_.size, true),
-        wrong_(root_.size) {
+        answers_(table.source_rows()) {
     double scaled = 0;
     for (std::size_t k = 0; k < classes_ && classes_ > 1; ++k)
       class_scale_[k] = cost_of_missing(settings.costs, classes_, k);
@@ -70,12 +70,16 @@ class Booster {
     for (std::size_t trial = 0; trial < trials; ++trial) {
       Tree tree = grow(trial == 0);
       progress.finish_tree();
+      if (trials == 1) {
+        model.trees.push_back(std::move(tree));
+        break;
+      }
       if (trial > 0 && tree.root().is_leaf()) break;
       if (trial == 0) {
         const double average_leaf = tree.root().weight * case_scale() / count_used_leaves(tree);
         min_cases_ = std::max(min_cases_, kLeastPartOfLeaf * average_leaf);
       }
-      if (trials > 1) vote(tree, model);
+      vote(tree, model);
       const auto [right, wrong] = masses();
       if (trial > 0 && settings_.early_stopping && wrong >= kNoBetterThanChance * (right + wrong))
         break;
@@ -93,6 +97,9 @@ class Booster {
 
  private:
   std::uint32_t label(std::size_t position) const { return table_.labels()[root_.rows[position]]; }
+  bool is_wrong(std::size_t position) const {
+    return answers_[root_.rows[position]] != label(position);
+  }
   double case_scale() const { return table_.used().case_scale; }
 
   static double count_used_leaves(const Tree& tree) {
@@ -131,15 +138,15 @@ class Booster {
   }
 
   void vote(const Tree& tree, const ModelData& model) {
-    const Answers answers(tree, model, /*smoothed=*/false);
-    votes_.resize(root_.size * classes_);
-    team_.for_chunks(root_.size, kRowsPerVoteTask, [&](std::size_t begin, std::size_t end) {
-      Walker walker(model, 0);
-      for (std::size_t i = begin; i < end; ++i) {
-        const Answer answer = walker.answer(tree, answers, table_.row(root_.rows[i]));
-        votes_[i * classes_ + index(answer.label)] += answer.confidence;
-        wrong_[i] = index(answer.label) != label(i);
-      }
+    ModelData alone = {model.learner, model.schema, {tree}, model.missing};
+    alone.costs = model.costs;
+    const Scorer::Plan plan((Model(std::move(alone))));
+    votes_.resize(answers_.size() * classes_);
+    for_each_block(plan, features_, team_, [&](BlockScorer& block, std::size_t first, std::size_t) {
+      block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
+        answers_[first + i] = index(answer.label);
+        votes_[(first + i) * classes_ + index(answer.label)] += answer.confidence;
+      });
     });
   }
 
@@ -147,7 +154,7 @@ class Booster {
   std::pair<double, double> masses() const {
     double mass[2] = {};
     for (std::size_t i = 0; i < root_.size; ++i)
-      mass[wrong_[i]] += live_[i] ? base_[i] * boost_[i] : 0;
+      mass[is_wrong(i)] += live_[i] ? base_[i] * boost_[i] : 0;
     return {mass[0], mass[1]};
   }
 
@@ -155,7 +162,7 @@ class Booster {
   /// whether any row is left.
   bool drop_hopeless(std::size_t trials_left) {
     for (std::size_t i = 0; i < root_.size; ++i) {
-      const auto votes = std::span(votes_).subspan(i * classes_, classes_);
+      const auto votes = std::span(votes_).subspan(root_.rows[i] * classes_, classes_);
       if (std::ranges::max(votes) - votes[label(i)] > static_cast<double>(trials_left))
         live_[i] = false;
     }
@@ -167,26 +174,29 @@ class Booster {
     const auto [right, wrong] = masses();
     const double moved = std::max(right - wrong, 0.0) / 4;
     double base[2] = {};
-    for (std::size_t i = 0; i < root_.size; ++i) base[wrong_[i]] += live_[i] ? base_[i] : 0;
+    for (std::size_t i = 0; i < root_.size; ++i) base[is_wrong(i)] += live_[i] ? base_[i] : 0;
     const double rescale = (base[0] + base[1]) / (right + wrong);
     for (std::size_t i = 0; i < root_.size; ++i) {
       if (!live_[i]) continue;
       const double boost =
-          wrong_[i] ? boost_[i] + moved / base[1] : boost_[i] * (right - moved) / right;
+          is_wrong(i) ? boost_[i] + moved / base[1] : boost_[i] * (right - moved) / right;
       boost_[i] = std::max(boost * rescale, kLeastBoost);
     }
   }
 
+  const Table& features_;
   const TrainingTable& table_;
   const C50Settings& settings_;
   Team& team_;
   const Sample& root_;
   std::size_t classes_;
   std::vector<double> class_scale_;  // what missing a class costs, relative to the average
-  std::vector<double> base_;         // sample weight times that
+  // By position in the table's root sample:
+  std::vector<double> base_;  // sample weight times the class's scale
   std::vector<double> boost_;
   std::vector<bool> live_;
-  std::vector<std::uint8_t> wrong_;
+  // By row:
+  std::vector<std::uint32_t> answers_;  // of the last tree
   std::vector<double> votes_;
   double min_cases_ = settings_.min_cases;
 };
@@ -202,7 +212,7 @@ Model train_c50(const Dataset& data, const C50Settings& settings, const Executio
   check_costs(settings.costs, table.schema());
   warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out");
   Progress progress(observer, settings.trials);
-  return Model(Booster(table, settings, team).train(progress));
+  return Model(Booster(data.features, table, settings, team).train(progress));
 }
 
 }  // namespace hornbeam

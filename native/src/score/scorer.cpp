@@ -3,66 +3,22 @@
 #include <algorithm>
 #include <cstring>
 
-#include "score/cursor.hpp"
-#include "support/team.hpp"
+#include "score/batch.hpp"
 
 namespace hornbeam {
 namespace {
 
 using Plan = Scorer::Plan;
 
-constexpr std::size_t kRowsPerTask = 64 * kBlockRows;
-
 void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
   if (size != rows * per_row)
     refuse("the output has room for ", size, " items, not ", rows * per_row);
 }
 
-struct ScoringWorker {
-  BlockCursor cursor;
-  Walker walker;
-  std::vector<double> votes;
-};
-
-/// Calls score(worker, first row, rows) for every block, with the worker's cursor on it.
 template <class Score>
-void for_each_block(const Plan& plan, const Table& table, const Execution& run,
-                    const Score& score) {
-  const BoundTable bound(plan, table, run.cpu);
-  Team team(run, table.rows / kRowsPerTask);
-  team.for_chunks(table.rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    ScoringWorker worker{BlockCursor(plan, bound), Walker(plan.model.data(), 0), {}};
-    for (std::size_t first = begin; first < end; first += kBlockRows) {
-      const std::size_t rows = std::min(kBlockRows, end - first);
-      worker.cursor.move_to(first, rows);
-      score(worker, first, rows);
-      team.check_interrupt();
-    }
-  });
-}
-
-/// Calls take(row in block, leaf id).
-template <class Take>
-void for_each_leaf(const Plan& plan, ScoringWorker& worker, std::size_t tree, const Take& take) {
-  const auto leaves = worker.cursor.leaves(tree);
-  for (std::size_t i = 0; i < leaves.size(); ++i) {
-    const bool finished = leaves[i] != kUnfinished;
-    take(i, finished ? leaves[i] : Walker::leaf(plan.model.trees()[tree], worker.cursor.row(i)));
-  }
-}
-
-/// Calls take(row in block, answer).
-template <class Take>
-void for_each_answer(const Plan& plan, ScoringWorker& worker, std::size_t tree, const Take& take) {
-  const auto leaves = worker.cursor.leaves(tree);
-  const Answers& answers = plan.answers[tree];
-  for (std::size_t i = 0; i < leaves.size(); ++i) {
-    if (leaves[i] != kUnfinished) [[likely]] {
-      take(i, answers.at(leaves[i]));
-    } else {
-      take(i, worker.walker.answer(plan.model.trees()[tree], answers, worker.cursor.row(i)));
-    }
-  }
+void score_blocks(const Plan& plan, const Table& table, const Execution& run, const Score& score) {
+  Team team(run, table.rows / kScoredRowsPerTask);
+  for_each_block(plan, table, team, score);
 }
 
 /// Calls take(row, class, probabilities) for every row of the table.
@@ -70,20 +26,20 @@ template <class Take>
 void classify(const Plan& plan, const Table& table, const Execution& run, const Take& take) {
   plan.require_classifier(true);
   const std::size_t classes = plan.classes();
-  for_each_block(plan, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t rows) {
+  score_blocks(plan, table, run, [&](BlockScorer& block, std::size_t first, std::size_t rows) {
     if (plan.layouts.size() == 1) {
-      return for_each_answer(plan, worker, 0, [&](std::size_t i, const Answer& answer) {
+      return block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
         take(first + i, answer.label, answer.probabilities);
       });
     }
-    worker.votes.assign(rows * classes, 0);
+    block.votes.assign(rows * classes, 0);
     for (std::size_t tree = 0; tree < plan.layouts.size(); ++tree) {
-      for_each_answer(plan, worker, tree, [&](std::size_t i, const Answer& answer) {
-        worker.votes[i * classes + index(answer.label)] += answer.confidence;
+      block.for_each_answer(tree, [&](std::size_t i, const Answer& answer) {
+        block.votes[i * classes + index(answer.label)] += answer.confidence;
       });
     }
     for (std::size_t i = 0; i < rows; ++i) {
-      const auto votes = std::span(worker.votes).subspan(i * classes, classes);
+      const auto votes = std::span(block.votes).subspan(i * classes, classes);
       take(first + i, settle_votes(votes), votes);
     }
   });
@@ -114,9 +70,9 @@ void Scorer::predict(const Table& table, std::span<double> out, const Execution&
   plan_->require_classifier(false);
   check_output(out.size(), table.rows, 1);
   const Node* nodes = model().trees().front().nodes.data();
-  for_each_block(*plan_, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t) {
-    for_each_leaf(*plan_, worker, 0,
-                  [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
+  score_blocks(*plan_, table, run, [&](BlockScorer& block, std::size_t first, std::size_t) {
+    block.for_each_leaf(
+        0, [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
   });
 }
 
@@ -146,11 +102,10 @@ void Scorer::predict_proba(const Table& table, std::span<double> out, const Exec
 void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execution& run) const {
   const std::size_t trees = plan_->layouts.size();
   check_output(out.size(), table.rows, trees);
-  for_each_block(*plan_, table, run, [&](ScoringWorker& worker, std::size_t first, std::size_t) {
+  score_blocks(*plan_, table, run, [&](BlockScorer& block, std::size_t first, std::size_t) {
     for (std::size_t tree = 0; tree < trees; ++tree) {
-      for_each_leaf(*plan_, worker, tree, [&](std::size_t i, std::uint32_t leaf) {
-        out[(first + i) * trees + tree] = leaf;
-      });
+      block.for_each_leaf(
+          tree, [&](std::size_t i, std::uint32_t leaf) { out[(first + i) * trees + tree] = leaf; });
     }
   });
 }

@@ -1,5 +1,7 @@
 #include "split/agreement.hpp"
 
+#include <atomic>
+
 #include "support/simd.hpp"
 
 namespace hornbeam {
@@ -7,21 +9,27 @@ namespace hornbeam {
 using enum AmountTally::Channel;
 
 void Agreement::prepare(const Sample& sample, double weight,
-                        std::span<const std::uint32_t> branches, CpuPath cpu) {
-  cpu_ = cpu;
-  weights_.assign(sample, weight);
-  std::int64_t* amounts = tally_.prepare(sample.size, nullptr, cpu);
-  std::int64_t left = 0;
-  std::int64_t right = 0;
-  for (std::size_t i = 0; i < sample.size; ++i) {
-    const std::int64_t to_left = weights_[i] * (branches[i] == 0);
-    const std::int64_t to_right = weights_[i] * (branches[i] == 1);
-    amounts[i] = to_left - to_right;
-    left += to_left;
-    right += to_right;
-  }
-  sent_[0] = static_cast<double>(left);
-  sent_[1] = static_cast<double>(right);
+                        std::span<const std::uint32_t> branches, RowLoops loops) {
+  cpu_ = loops.team.cpu();
+  weights_.assign(sample, weight, loops);
+  std::int64_t* amounts = tally_.prepare(sample.size, nullptr, cpu_);
+  std::atomic<std::int64_t> all_left = 0;
+  std::atomic<std::int64_t> all_right = 0;
+  loops.run(sample.size, [&](std::size_t begin, std::size_t end) {
+    std::int64_t left = 0;
+    std::int64_t right = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      const std::int64_t to_left = weights_[i] * (branches[i] == 0);
+      const std::int64_t to_right = weights_[i] * (branches[i] == 1);
+      amounts[i] = to_left - to_right;
+      left += to_left;
+      right += to_right;
+    }
+    all_left += left;
+    all_right += right;
+  });
+  sent_[0] = static_cast<double>(all_left);
+  sent_[1] = static_cast<double>(all_right);
 }
 
 void Agreement::score(Batch left, std::size_t count, const double* total, double* out,

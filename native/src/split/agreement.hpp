@@ -15,7 +15,7 @@ class Agreement final : public SummedScorer {
  public:
   /// `branches` holds the primary's answer by position: 0, 1 or kNoBranch.
   void prepare(const Sample& sample, double weight, std::span<const std::uint32_t> branches,
-               CpuPath cpu);
+               RowLoops loops);
 
   /// The weight that the primary sent down a branch.
   double sent(std::size_t branch) const { return sent_[branch]; }

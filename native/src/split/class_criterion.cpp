@@ -177,10 +177,10 @@ void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restr
 }  // namespace
 
 void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t> labels,
-                             double weight, const ClassRules& rules, CpuPath cpu) {
-  tally_.prepare(sample, labels, weight, cpu);
+                             double weight, const ClassRules& rules, RowLoops loops) {
+  tally_.prepare(sample, labels, weight, loops);
   kind_ = rules.kind;
-  cpu_ = cpu;
+  cpu_ = loops.team.cpu();
   const auto runs = tally_.runs();
   factors_.clear();
   for (const ClassRun& run : runs)

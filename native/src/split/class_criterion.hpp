@@ -31,7 +31,7 @@ class ClassCriterion final : public SummedCriterion {
  public:
   /// The sample must hold two classes or more, and weigh `weight`.
   void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
-               const ClassRules& rules, CpuPath cpu);
+               const ClassRules& rules, RowLoops loops);
 
   const ClassTally& tally() const override { return tally_; }
   void score(Batch left, std::size_t count, const double* total, double* out,

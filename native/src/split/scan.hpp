@@ -35,7 +35,9 @@ struct SortedColumn {
 
   /// One past the last entry with the value of entry i, in time logarithmic in the run's length.
   std::size_t end_of_run(std::size_t i) const {
-    return (order[i] & kFlags) == 0 ? i + 1 : end_of_tied_run(i);
+    const bool may_tie =
+        (order[i] & kFlags) != 0 && i + 1 < order.size() && (order[i + 1] & kFlags) != 0;
+    return may_tie ? end_of_tied_run(i) : i + 1;
   }
   std::size_t end_of_tied_run(std::size_t i) const;
 

@@ -13,18 +13,19 @@ using enum AmountTally::Channel;
 }  // namespace
 
 void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
-                           CpuPath cpu) {
-  cpu_ = cpu;
-  weights_.assign(sample, node.weight);
-  std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu);
+                           RowLoops loops) {
+  cpu_ = loops.team.cpu();
+  weights_.assign(sample, node.weight, loops);
+  std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu_);
   // By Cauchy and Schwarz the amounts' magnitudes add up to no more than this. The second term
   // allows for the rounding of the mean.
   const double magnitude =
       std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
   const double scale = exact_sum_scale(magnitude);
-  for (std::size_t i = 0; i < sample.size; ++i) {
-    amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - node.value));
-  }
+  loops.run(sample.size, [&, mean = node.value](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i)
+      amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - mean));
+  });
   unit_ = 1 / (scale * weights_.unit()) / scale;
   negligible_ = 1e-16 * node.risk / unit_;
 }

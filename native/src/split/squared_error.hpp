@@ -12,7 +12,8 @@ namespace hornbeam {
 class SquaredError final : public SummedCriterion {
  public:
   /// Residuals are taken from the node's own mean, so an offset in the target costs no precision.
-  void prepare(const Sample& sample, std::span<const double> values, const Node& node, CpuPath cpu);
+  void prepare(const Sample& sample, std::span<const double> values, const Node& node,
+               RowLoops loops);
 
   const Tally& tally() const override { return tally_; }
   void score(Batch left, std::size_t count, const double* total, double* out,

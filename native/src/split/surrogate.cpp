@@ -57,7 +57,7 @@ void add_surrogates(const TrainingTable& table, const Sample& sample,
                     std::span<const std::uint32_t> branches, const SurrogateRules& rules,
                     Node& node, Workspace& work) {
   Agreement& agreement = work.agreement;
-  agreement.prepare(sample, node.weight, branches, work.team().cpu());
+  agreement.prepare(sample, node.weight, branches, work.row_loops());
   const double routed = agreement.sent(0) + agreement.sent(1);
   const double majority = std::max(agreement.sent(0), agreement.sent(1));
   const double floor = majority * (1 + kTie);

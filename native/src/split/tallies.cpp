@@ -76,26 +76,27 @@ void count_classes(const Blocks& blocks, std::span<const ClassRun> runs, Batch o
 
 }  // namespace
 
-void FixedWeights::assign(const Sample& sample, double total) {
+void FixedWeights::assign(const Sample& sample, double total, RowLoops loops) {
   data_ = nullptr;
   unit_ = 1;
   if (sample.weights == nullptr) return;
   const double scale = exact_sum_scale(total);
   std::int64_t* fixed = memory_.reserve(sample.size);
-  for (std::size_t i = 0; i < sample.size; ++i) {
-    fixed[i] = std::max<std::int64_t>(to_fixed(sample.weights[i] * scale), 1);
-  }
+  loops.run(sample.size, [=, weights = sample.weights](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i)
+      fixed[i] = std::max<std::int64_t>(to_fixed(weights[i] * scale), 1);
+  });
   data_ = fixed;
   unit_ = 1 / scale;
 }
 
 void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
-                         CpuPath cpu) {
-  cpu_ = cpu;
+                         RowLoops loops) {
+  cpu_ = loops.team.cpu();
   runs_.clear();
   for_each_class(sample, labels, [&](const ClassRun& run) { runs_.push_back(run); });
   channels_ = runs_.size();
-  weights_.assign(sample, weight);
+  weights_.assign(sample, weight, loops);
   second_class_ = entry_for(runs_.back().begin);
   if (channels_ == 2) return;
   std::uint16_t* channel = channel_of_position_.reserve(sample.size);

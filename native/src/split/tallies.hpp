@@ -7,13 +7,14 @@
 
 #include "hornbeam/execution.hpp"
 #include "split/summed.hpp"
+#include "support/row_loops.hpp"
 
 namespace hornbeam {
 
 /// A sample's weights as whole numbers, scaled afresh at each node so that none loses precision.
 class FixedWeights {
  public:
-  void assign(const Sample& sample, double total);
+  void assign(const Sample& sample, double total, RowLoops loops);
 
   /// Null if every weight is 1.
   const std::int64_t* data() const { return data_; }
@@ -54,7 +55,7 @@ void for_each_class(const Sample& sample, std::span<const std::uint32_t> labels,
 class ClassTally final : public Tally {
  public:
   void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
-               CpuPath cpu);
+               RowLoops loops);
 
   std::span<const ClassRun> runs() const { return runs_; }
   const FixedWeights& weights() const { return weights_; }

@@ -54,8 +54,6 @@ inline Candidate& first_best(std::vector<Candidate>& candidates) {
 
 class Workspace {
  public:
-  static constexpr std::size_t kRowsPerRange = 65'536;
-
   /// With `helpers`, the columns of a node are shared out among the team.
   void join(Team& team, Pool<Scratch>* helpers) {
     scratch.team = &team;
@@ -63,7 +61,7 @@ class Workspace {
   }
 
   Team& team() const { return *scratch.team; }
-  bool is_shared() const { return helpers_ != nullptr; }
+  RowLoops row_loops() const { return {team(), helpers_ != nullptr}; }
 
   /// Runs body(i, scratch) for every i below `count`, each of which visits about `rows` rows.
   template <class Body>
@@ -81,13 +79,6 @@ class Workspace {
         for (std::size_t i = begin; i < end; ++i) body(i, lent);
       });
     });
-  }
-
-  /// Runs body(begin, end) over ranges that cover [0, rows) and start at multiples of
-  /// kRowsPerRange.
-  template <class Body>
-  void for_ranges(std::size_t rows, const Body& body) {
-    return helpers_ ? team().for_chunks(rows, kRowsPerRange, body) : body(std::size_t{0}, rows);
   }
 
   /// Runs search(predictor, candidate, scratch) for every predictor, on a reset candidate.

@@ -1,0 +1,68 @@
+// Running the layouts over a whole table, with the Walker for the rows that they cannot finish.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "score/cursor.hpp"
+#include "support/team.hpp"
+
+namespace hornbeam {
+
+inline constexpr std::size_t kScoredRowsPerTask = 64 * kBlockRows;
+
+class BlockScorer {
+ public:
+  BlockScorer(const Scorer::Plan& plan, const BoundTable& table)
+      : plan_(plan), cursor_(plan, table), walker_(plan.model.data(), 0) {}
+
+  void move_to(std::size_t first, std::size_t rows) { cursor_.move_to(first, rows); }
+
+  /// Calls take(row in block, leaf id).
+  template <class Take>
+  void for_each_leaf(std::size_t tree, const Take& take) {
+    const auto leaves = cursor_.leaves(tree);
+    for (std::size_t i = 0; i < leaves.size(); ++i) {
+      const bool finished = leaves[i] != kUnfinished;
+      take(i, finished ? leaves[i] : Walker::leaf(plan_.model.trees()[tree], cursor_.row(i)));
+    }
+  }
+
+  /// Calls take(row in block, answer).
+  template <class Take>
+  void for_each_answer(std::size_t tree, const Take& take) {
+    const auto leaves = cursor_.leaves(tree);
+    const Answers& answers = plan_.answers[tree];
+    for (std::size_t i = 0; i < leaves.size(); ++i) {
+      if (leaves[i] != kUnfinished) [[likely]] {
+        take(i, answers.at(leaves[i]));
+      } else {
+        take(i, walker_.answer(plan_.model.trees()[tree], answers, cursor_.row(i)));
+      }
+    }
+  }
+
+  std::vector<double> votes;  ///< for the caller
+
+ private:
+  const Scorer::Plan& plan_;
+  BlockCursor cursor_;
+  Walker walker_;
+};
+
+/// Calls score(block, first row, rows) for every block of the table.
+template <class Score>
+void for_each_block(const Scorer::Plan& plan, const Table& table, Team& team, const Score& score) {
+  const BoundTable bound(plan, table, team.cpu());
+  team.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    BlockScorer block(plan, bound);
+    for (std::size_t first = begin; first < end; first += kBlockRows) {
+      const std::size_t rows = std::min(kBlockRows, end - first);
+      block.move_to(first, rows);
+      score(block, first, rows);
+      team.check_interrupt();
+    }
+  });
+}
+
+}  // namespace hornbeam
