@@ -65,7 +65,7 @@ class Layout:
     ] = None
     date_format: Annotated[
         list[str] | None,
-        option("--date-format", "FORMAT", "Table: such as %d/%m/%Y, if not year first."),
+        option("--date-format", "FORMAT", "Table: such as %d/%m/%Y. Repeatable."),
     ] = None
     na: Annotated[
         list[str] | None,

@@ -53,6 +53,8 @@ def predict(
         raise ValueError("--json needs -o, since otherwise the predictions go to stdout")
     check_destination(output, model_file, data)
     check_format(output)
+    if output is not None and not to_stdout and data.resolve() in output.resolve().parents:
+        raise ValueError(f"{output} is inside {data}, where it would be taken for input")
     model = load(model_file)
     if proba and model.classes is None:
         raise ValueError(f"--proba needs classes, but {model_file} is a regression tree")

@@ -53,6 +53,10 @@ def show(
     leaves: Annotated[
         int | None, option("--leaves", "N", "cart: prune to at most N leaves first.", min=1)
     ] = None,
+    max_leaves: Annotated[
+        int | None,
+        option("--max-leaves", "N", "svg, html: draw only the heaviest N leaves.", min=1),
+    ] = None,
     dialect: Annotated[
         Dialect | None, option("--dialect", None, "sql: the database (sqlite).")
     ] = None,
@@ -76,17 +80,23 @@ def show(
     form = form or _ENDINGS.get("" if output is None else output.suffix.lower())
     if form is None:
         raise ValueError(f"{output} does not end like one of {', '.join(Format)}; give --format")
-    for flag, given, owner in (
-        ("--dialect", dialect, Format.sql),
-        ("--answer", answer, Format.sql),
-        ("--prefix", prefix, Format.c),
+    for flag, given, owners in (
+        ("--dialect", dialect, ["sql"]),
+        ("--answer", answer, ["sql"]),
+        ("--prefix", prefix, ["c"]),
+        ("--max-leaves", max_leaves, ["svg", "html"]),
     ):
-        if given is not None and form != owner:
-            raise ValueError(f"{flag} goes with --format {owner}")
+        if given is not None and form not in owners:
+            raise ValueError(f"{flag} goes with --format {' or '.join(owners)}")
     model = load(model_file)
     if leaves is not None:
         model = model.pruned(leaves=leaves)
-    text = _render(model, form, dialect, answer, prefix).rstrip("\n")
+    if form == Format.sql and dialect is None:
+        say("note: this is SQL for SQLite; other databases need --dialect")
+        dialect = Dialect.sqlite
+    text = _render(
+        model, form, dialect=dialect, output=answer, prefix=prefix, max_leaves=max_leaves
+    )
     if output is None and form in (Format.text, Format.rules):
         print(text)  # in the terminal's encoding; files and the other formats are always UTF-8
         return
@@ -94,15 +104,8 @@ def show(
         file.write(f"{text}\n".encode())
 
 
-def _render(
-    model: Model, form: Format, dialect: Dialect | None, answer: Answer | None, prefix: str | None
-) -> str:
-    if form == Format.sql:
-        if dialect is None:
-            say("note: this is SQL for SQLite; other databases need --dialect")
-        return model.to_sql(str(dialect or "sqlite"), str(answer or "label"))  # type: ignore[arg-type]
-    if form == Format.c:
-        return model.to_c() if prefix is None else model.to_c(prefix=prefix)
-    if form == Format.rules:
-        return str(model.rules())
-    return str(model) if form == Format.text else str(getattr(model, f"to_{form}")())
+def _render(model: Model, form: Format, **options: str | int | None) -> str:
+    if form in (Format.text, Format.rules):
+        return str(model.rules() if form == Format.rules else model)
+    given = {name: value for name, value in options.items() if value is not None}
+    return str(getattr(model, f"to_{form}")(**given)).removesuffix("\n")

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import polars as pl
 
 from hornbeam._nodes import Feature
+from hornbeam.cli._console import Notes, as_argument
 from hornbeam.cli._options import Layout
-from hornbeam.cli._tables.parts import Column, tidy
+from hornbeam.cli._tables.parts import Column, tidy, tidy_all
 
 _DEFAULT_MARKERS = ("", "?", "NA")
 _TRUTH = {"true": True, "false": False}
+_DAYS = ("%Y-%m-%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M")
 _YEAR_FIRST = r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|\b ?)"
 _DURATION = r"^(?:(-?\d+) days?,? ?)?\+?(?:(\d+):(\d\d):(\d\d(?:\.\d+)?))?$"
+_ROWS_TO_JUDGE_POINTS = 200
 _SPACES = "[ \u00a0\u202f\u2009]"
 DATE_LIKE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
@@ -74,6 +77,22 @@ def read_numbers(column: Column, layout: Layout) -> Reading:
     return Reading(without_marked_numbers(values, layout), unread)
 
 
+def note_doubtful_points(column: Column, layout: Layout, notes: Notes) -> None:
+    """Among 950, 1.200 and 12.345 the point may well mark thousands."""
+    if column.typed or layout.decimal_comma or layout.thousands:
+        return
+    head = column.values.head(_ROWS_TO_JUDGE_POINTS).to_list()
+    texts = {cell.strip() for cell in head if cell}.difference(_DEFAULT_MARKERS)
+    if not all(re.fullmatch(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)", text) for text in texts):
+        return
+    pointed = [i for i, cell in enumerate(head) if cell and "." in cell]
+    if len(pointed) > 2 and not all("." in text for text in texts):
+        notes.add(
+            f"{column.where(pointed[0])}, which is read as a fraction; if the point marks "
+            "thousands, add --decimal-comma --thousands ."
+        )
+
+
 def without_marked_numbers(values: pl.Series, layout: Layout) -> pl.Series:
     """A marker such as -999 also stands for -999.0."""
     if not layout.na or not values.dtype.is_numeric():
@@ -103,9 +122,10 @@ def read_truth(column: Column, layout: Layout, digits: bool = False) -> Reading:
 
 
 def read_times(column: Column, layout: Layout, zoned: bool) -> Reading:
-    """By the formats that the user gave, and otherwise year first, which cannot be mistaken."""
+    """By the formats that the user gave, and otherwise by those that cannot be mistaken."""
     given = [form for form in layout.date_format or () if ("z" in form) == zoned]
-    usual = [f"%Y-%m-%d{clock}{'%#z' * zoned}" for clock in _CLOCKS if clock or not zoned]
+    clocks = [clock + "%#z" for clock in _CLOCKS if clock] if zoned else _CLOCKS
+    usual = [day + clock for day in _DAYS for clock in clocks]
 
     def parse(text: pl.Series) -> pl.Series:
         dtype = pl.Datetime("us", "UTC" if zoned else None)
@@ -152,7 +172,7 @@ def read_levels(column: Column, layout: Layout, known: Sequence[str] = ()) -> pl
     if others.is_empty():
         return text
     absent = markers(column, layout)
-    tidied = others if column.typed else others.str.strip_chars().str.normalize("NFC")
+    tidied = others if column.typed else tidy_all(others)
     meant = tidied.set(tidied.is_in(absent), None) if absent else tidied
     if known and not column.typed:
         spellings = {tidy(level): level for level in known if tidy(level)}
@@ -173,7 +193,7 @@ def read_as(feature: Feature, column: Column, layout: Layout) -> pl.Series:
     reading, wanted = _read_by_kind(feature, column, layout)
     if not reading.unread.is_empty():
         first = reading.unread[0]
-        advice = advise(values[first], layout, dates="time" in wanted or "date" in wanted)
+        advice = advise(values[first], layout, dates=reading.values.dtype == pl.Datetime)
         raise ValueError(f"{column.where(first)}, where the model expects {wanted}; {advice}")
     return reading.values
 
@@ -196,6 +216,10 @@ def _read_by_kind(feature: Feature, column: Column, layout: Layout) -> tuple[Rea
 def advise(cell: str, layout: Layout, dates: bool = False) -> str:
     """The flag that would let this cell be read."""
     cell = cell.strip()
+    if dates and re.match(r"\d{4}-\d\d-\d\d", cell):
+        return "correct it, and give either every time in the column a zone or none"
+    if dates and re.fullmatch(r"\d{5}(\.\d+)?", cell):
+        return "if that is a spreadsheet's day number, format the cells as dates and save again"
     if dates and any(character.isdigit() for character in cell):
         return "say how dates are written, as in --date-format %d/%m/%Y or --date-format %m/%d/%Y"
     for pattern, advice in (
@@ -211,6 +235,6 @@ def advise(cell: str, layout: Layout, dates: bool = False) -> str:
             return advice
     if layout.decimal_comma and re.fullmatch(r"[-+]?\d*\.\d+", cell):
         return "add --thousands . if the point marks thousands, or else leave out --decimal-comma"
-    if re.search(r"[1-9]", cell):
+    if re.search(r"(?!0)\d", cell):
         return "write it as a plain number"
-    return f"correct it, or if it means missing, add --na {cell[:60]!r}"
+    return f"correct it, or if it means missing, add --na {as_argument(cell[:60])}"

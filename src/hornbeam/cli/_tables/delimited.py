@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from hornbeam._types import Array
-from hornbeam.cli._console import Notes
+from hornbeam.cli._console import Notes, counted
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import parts
 from hornbeam.cli._tables.parts import Batch, Part
@@ -177,7 +177,7 @@ class _Reader:
         if 2 * ragged.sum() > len(rows):
             advice = "see --skip-rows if there is a title above the table, or --separator"
         raise ValueError(
-            f"{self._file}: row {rows[first]} has {counts[first]} cell{'s' * (counts[first] != 1)} "
+            f"{self._file}: row {rows[first]} has {counted(counts[first], 'cell')} "
             f"where the header has {self._width}; {advice}"
         )
 
@@ -201,6 +201,8 @@ class _Reader:
                 self._refuse_ragged(cells, counts, rows, empty)
                 self._notes.empty_rows += int(empty.sum())
                 cells, rows = cells.filter(~empty), rows[~empty]
+            if not self._layout.no_header:
+                parts.refuse_second_header(self._file, cells.select(renamed), rows)
             if last_row is None and len(block) < _BLOCK:
                 parts.refuse_totals(self._file, cells, rows)
             yield Batch(cells.select(renamed), rows, self._file, typed=False)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import signal
 import sys
 import zlib
 from collections.abc import Iterator
@@ -50,6 +51,8 @@ def list_files(path: Path, notes: Notes) -> list[Path]:
 @contextmanager
 def open_part(path: Path, root: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     """The first bytes of a file tell its kind. `root` is what the user named: it, or its folder."""
+    # Take Ctrl-C back from Polars, under whose handler a waiting read goes on waiting.
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     file = "standard input" if str(path) == "-" else str(path)
     with ExitStack() as stack, _naming_damage(file):
         stream: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
@@ -108,6 +111,8 @@ def _open_workbook(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -
 
     def batches(names: list[str]) -> Iterator[Batch]:
         frame = pl.DataFrame([cells.to_series(positions[name]).alias(name) for name in names])
+        if not layout.no_header:
+            parts.refuse_second_header(file, frame, rows)
         yield Batch(frame, rows, file, typed=False)
 
     return Part(file, list(positions), batches, head)
@@ -126,21 +131,23 @@ def _read_sheet(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> p
         if layout.sheet is None and len(sheets) > 1:
             notes.add(f"{file} has the sheets {listed(sheets)}; the first is read (see --sheet)")
         whole: dict[str, Any] = {"header_row": None, "skip_rows": 0}
-        texts = pl.DataFrame(book.load_sheet(layout.sheet or 0, dtypes="string", **whole))
-        numbers = pl.DataFrame(book.load_sheet(layout.sheet or 0, dtypes="float", **whole))
+        texts, numbers, truths = (
+            pl.DataFrame(book.load_sheet(layout.sheet or 0, dtypes=dtype, **whole))
+            for dtype in ("string", "float", "boolean")
+        )
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"{file} cannot be read as a workbook: {reason}") from error
 
-    def in_full(text: pl.Series, number: pl.Series) -> pl.Series:
-        """The engine writes numbers with nine decimals at most."""
-        rounded = text.cast(pl.Float64, strict=False) != number
-        text = number.cast(pl.String).zip_with(rounded.fill_null(False), text)
+    def in_full(text: pl.Series, number: pl.Series, truth: pl.Series) -> pl.Series:
+        """The engine writes nine decimals at most. Of the cells, just text has no truth value."""
+        exact = number.cast(pl.String).str.strip_suffix(".0")
         if layout.decimal_comma:
-            text = text.str.replace(r"^(-?\d+)\.(\d+(e.*)?)$", "${1},${2}")
-        return text
+            exact = exact.str.replace(".", ",", literal=True)
+        is_number = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
+        return exact.zip_with(is_number, text)
 
-    return pl.DataFrame([in_full(*pair) for pair in zip(texts, numbers, strict=True)])
+    return pl.DataFrame([in_full(*views) for views in zip(texts, numbers, truths, strict=True)])
 
 
 def _with_folder_keys(part: Part, folders: Path) -> Part:

@@ -30,6 +30,7 @@ def infer(column: Column, layout: Layout, notes: Notes, is_target: bool = False)
     if numbers.unread.is_empty() and numbers.values.count():
         codes = text.str.contains(_LEADING_ZERO)
         if not column.typed and (not codes.any() or text.str.contains("[.,]").any()):
+            cells.note_doubtful_points(column, layout, notes)
             return _whole_if_possible(column, layout, numbers.values)
         first = (codes if codes.any() else text.is_not_null()).arg_true()[0]
         sign = "stored as text" if column.typed else "with a leading zero"

@@ -15,6 +15,7 @@ from hornbeam.cli._console import listed
 from hornbeam.cli._options import Layout
 
 HEAD_ROWS = 100
+_PADDING = " \t\n\r\0\u2009\u200b\u202f\u3000\ufeff"
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum)\s*:?\s*$"
 
 
@@ -66,6 +67,11 @@ class Part:
         alike = [found for found in self.names if folded(found) == folded(name)]
         return alike[0] if len(alike) == 1 else None
 
+    def header_looks_like_data(self) -> bool:
+        """Whether most names are numbers, and not rising ones such as years or wavelengths."""
+        numbers = pl.Series(self.names).cast(pl.Float64, strict=False).drop_nulls()
+        return bool(self.head) and 2 * len(numbers) > len(self.names) and not numbers.is_sorted()
+
     def means_all(self, given: Sequence[str] | None) -> bool:
         return list(given or ()) == ["all"] and self.find("all") is None
 
@@ -87,15 +93,21 @@ class Part:
         if close := difflib.get_close_matches(name, self.names, 1, 0.75):
             raise ValueError(f"{problem}; the nearest is {close[0]!r}")
         advice = ""
-        if len(self.names) == 1:
-            advice = "; if that should be several, give --separator"
-        elif self.head and name.isdigit() and self.find("0") is None:
+        if self.head and len(self.names) == 1:
+            advice = "; if that should be several, see --separator or --sheet"
+        elif self.header_looks_like_data() or (self.head and name.isdigit() and not self.find("0")):
             advice = "; if it has no header, add --no-header"
         raise ValueError(f"{problem}; it has {listed(self.names)}{advice}")
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    """The text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip(_PADDING))
+
+
+def tidy_all(texts: pl.Series) -> pl.Series:
+    plain = texts.str.replace_all("\u00a0", " ", literal=True)
+    return plain.str.strip_chars(_PADDING).str.normalize("NFC")
 
 
 def folded(text: str) -> str:
@@ -143,6 +155,17 @@ def empty_rows(cells: pl.DataFrame) -> Array:
         if not empty.any():
             break
     return empty
+
+
+def refuse_second_header(file: str, named: pl.DataFrame, rows: Array) -> None:
+    """Files that were joined end to end keep their headers. One column is too little to tell by."""
+    again = np.full(named.height, named.width > 1)
+    for column in named:
+        again &= (column == column.name).fill_null(False).to_numpy()
+        if not again.any():
+            return
+    if again.any():
+        raise ValueError(f"{file}: row {rows[again.argmax()]} repeats the header; remove it")
 
 
 def refuse_totals(file: str, cells: pl.DataFrame, rows: Array) -> None:

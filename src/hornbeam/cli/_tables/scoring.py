@@ -38,6 +38,8 @@ def labels_of(model: Model) -> pl.Series:
         unit = np.datetime_data(classes.dtype)[0]
         fits = unit == "ns" or (unit == "D" and classes.dtype.kind == "M")
         return pl.Series(classes if fits else classes.astype(f"{classes.dtype.kind}8[us]"))
+    if classes.dtype.kind in "biu":
+        return pl.Series(classes)
     labels = [label.decode() if isinstance(label, bytes) else label for label in model._labels]
     if all(isinstance(label, str) for label in labels):
         return pl.Series(labels, dtype=pl.Enum(labels))
@@ -114,6 +116,9 @@ class Feed:
         schema = self._model.schema
         columns = {name: batch.column(found[name]) for name in found}
         typed = {name: cells.read_as(schema[name], columns[name], self._layout) for name in found}
+        for name, column in columns.items():
+            if not self.rows and schema[name].kind == "numeric":
+                cells.note_doubtful_points(column, self._layout, self._notes)
         source = tables.open_table(
             {name: s.to_numpy() if s.dtype.is_float() else s for name, s in typed.items()}
         )

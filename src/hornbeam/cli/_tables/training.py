@@ -72,6 +72,11 @@ def _read_all(path: Path, roles: Roles, layout: Layout, notes: Notes) -> tuple[B
     for file in files.list_files(path, notes):
         with files.open_part(file, path, layout, notes) as part:
             chosen = chosen or _choose(part, roles)
+            if part.header_looks_like_data():
+                notes.add(
+                    f"{part.file}: the header, {listed(part.names, 3)}, looks like data; if there "
+                    "is no header, add --no-header"
+                )
             names = {part.require(name, "the files before it have"): name for name in chosen.needed}
             batches += (b._replace(frame=b.frame.rename(names)) for b in part.batches(list(names)))
     assert chosen is not None

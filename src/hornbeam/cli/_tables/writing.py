@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import queue
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -93,29 +94,32 @@ class _Relay(io.RawIOBase):
 
 def _write_parquet(first: pl.DataFrame, rest: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     """Polars pulls frames on a thread of its own. This one, which gets signals, makes them."""
-    waiting: queue.Queue[pl.DataFrame | None] = queue.Queue(1)
+    waiting: queue.Queue[pl.DataFrame] = queue.Queue(1)
+    no_more = threading.Event()
     relay: Any = _Relay(file)
     schema = _plain(first).schema
 
     def pull(*_: object) -> Iterator[pl.DataFrame]:
-        while (frame := waiting.get()) is not None:
-            yield frame
+        while not (no_more.is_set() and waiting.empty()):
+            with suppress(queue.Empty):
+                yield waiting.get(timeout=0.02)
 
-    def hand_over(frame: pl.DataFrame | None) -> None:
-        while not writing.done():
+    def hand_over(frame: pl.DataFrame) -> bool:
+        while relay.error is None and not writing.done():
             with suppress(queue.Full):
-                return waiting.put(frame, timeout=0.1)
-        return None
+                waiting.put(frame, timeout=0.1)
+                return True
+        return False
 
+    sink = register_io_source(pull, schema=schema).sink_parquet
     with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(register_io_source(pull, schema=schema).sink_parquet, relay)
         try:
+            writing = writer.submit(sink, relay)
             for frame in itertools.chain([first], rest):
-                hand_over(_cast(_plain(frame), schema))
-                if relay.error is not None or writing.done():
+                if not hand_over(_cast(_plain(frame), schema)):
                     break
         finally:
-            hand_over(None)
+            no_more.set()
     if relay.error is not None:
         raise relay.error
     try:

@@ -1,0 +1,66 @@
+import io
+import json
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import pytest
+
+import hornbeam as hb
+from hornbeam.cli import main
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Command:
+    """Runs `hornbeam` in this process. The first argument is split at its spaces."""
+
+    def __init__(self, monkeypatch, capsys):
+        self._monkeypatch, self._capsys = monkeypatch, capsys
+
+    def attempt(self, line, *more, stdin=""):
+        self._monkeypatch.setattr(sys, "argv", ["hornbeam", *line.split(), *map(str, more)])
+        piped = io.BufferedReader(io.BytesIO(stdin.encode()))
+        self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped, "utf-8"))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = self._capsys.readouterr()
+        code = stop.value.code
+        return Done(1, out, err + code) if isinstance(code, str) else Done(code, out, err)
+
+    def __call__(self, *arguments, **options):
+        done = self.attempt(*arguments, **options)
+        assert done.status == 0, done.err
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").out, parse_constant=pytest.fail)
+
+    def table(self, *arguments, **options):
+        return pl.read_csv(self(*arguments, **options).out.encode(), infer_schema=False)
+
+    def error(self, *arguments, **options):
+        """The one line that says what is wrong."""
+        done = self.attempt(*arguments, **options)
+        *notes, line = done.err.splitlines()
+        assert done.status == 1
+        assert all(note.startswith("note: ") for note in notes)
+        assert line.startswith("hornbeam: ")
+        return line
+
+    def model(self, text, *options):
+        """Trains an unpruned tree for column y of this text, and saves it as m.hb."""
+        Path("t.csv").write_text(text, encoding="utf-8")
+        self("train t.csv --target y --prune none --cv 0 -o m.hb", *options)
+        return hb.load("m.hb")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return Command(monkeypatch, capsys)
