@@ -51,7 +51,7 @@ class Scorer {
   void apply(const Table& table, std::span<std::int64_t> out, const Execution& run = {}) const;
 
   /// One entry for each used feature.
-  std::vector<Gaps> count_gaps(const Table& table) const;
+  std::vector<Gaps> count_gaps(const Table& table, const Execution& run = {}) const;
 
   /// One row of a table, as a RowScorer with LevelsAs::codes takes it.
   std::vector<double> encode_row(const Table& table, std::size_t row) const;

@@ -56,6 +56,7 @@ class Cart {
     Progress progress(observer_, 1 + (folds ? folds->size() : 0));
     Tree tree = grow(table_.root(), CartSplitter::Use::model, settings_);
     model_.pruning_path = assign_pruning_steps(tree);
+    team_.check_interrupt();
     progress.finish_tree();
 
     const std::size_t most_leaves = settings_.max_leaf_nodes.value_or(tree.nodes.size());
@@ -70,6 +71,7 @@ class Cart {
     }
     if (settings_.cp || settings_.prune != PruneRule::none || tree.n_leaves() > most_leaves)
       prune(tree, chosen);
+    team_.check_interrupt();
     restore_units(tree);
     model_.trees.push_back(std::move(tree));
     model_.schema = table_.schema();
@@ -79,7 +81,9 @@ class Cart {
  private:
   Tree grow(Sample sample, CartSplitter::Use use, const CartSettings& settings) const {
     const CartSplitter splitter(table_, *objective_, settings, sample, use);
-    return grow_tree(table_, std::move(sample), splitter, team_);
+    Tree tree = grow_tree(table_, std::move(sample), splitter, team_);
+    team_.check_interrupt();  // as after each step that takes time by the number of nodes
+    return tree;
   }
 
   HeldOutLosses no_losses() const {

@@ -41,6 +41,7 @@ Model train_id3(const Dataset& data, const Execution& run, const Observer& obser
   ModelData model{.learner = "id3", .schema = table.schema()};
   const QuinlanSplitter splitter(table, {.style = QuinlanStyle::id3, .missing_as_commonest = true});
   model.trees.push_back(grow_tree(table, table.root(), splitter, team));
+  team.check_interrupt();
   progress.finish_tree();
   return Model(std::move(model));
 }

@@ -110,13 +110,15 @@ void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execut
   });
 }
 
-std::vector<Gaps> Scorer::count_gaps(const Table& table) const {
+std::vector<Gaps> Scorer::count_gaps(const Table& table, const Execution& run) const {
+  Team team(run, 1);
   const BoundTable bound(*plan_, table);
   std::vector<Gaps> gaps;
   for (const std::uint32_t feature : model().used_features()) gaps.push_back({feature});
   std::array<double, kBlockRows> cells;
   for (std::size_t first = 0; first < table.rows; first += kBlockRows) {
     const auto block = std::span(cells).first(std::min(kBlockRows, table.rows - first));
+    team.check_interrupt();
     for (Gaps& found : gaps) {
       const ColumnReader& reader = bound.readers[found.feature];
       reader.read<double>(first, block);

@@ -1,6 +1,7 @@
 #include "support/team.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 
 #include "hornbeam/errors.hpp"
@@ -11,6 +12,16 @@ namespace hornbeam {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
+
+/// In a library loaded at run time, a thread's first exception allocates its bookkeeping, and glibc
+/// aborts if it cannot: just when that exception is bad_alloc. This allocates it beforehand.
+bool prepare_to_throw() {
+  void* volatile room = std::malloc(std::size_t{1} << 16);
+  if (room == nullptr) return false;
+  std::free(room);
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  return true;
+}
 
 }  // namespace
 
@@ -100,6 +111,7 @@ void Team::for_each(std::size_t count, const std::function<void(std::size_t)>& b
 
 void Team::work() {
   Lock lock(mutex_);
+  if (!prepare_to_throw()) return;  // The others do its part.
   while (!closing_) {
     if (Job* open = find_job(0)) {
       run_next(*open, lock);

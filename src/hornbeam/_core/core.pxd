@@ -175,7 +175,7 @@ cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
         void predict_labels(Table, Bytes, span[byte], Run) except +raise_current_exception
         void predict_proba(Table, span[double], Run) except +raise_current_exception
         void apply(Table, span[int64_t], Run) except +raise_current_exception
-        vector[Gaps] count_gaps(Table) except +raise_current_exception
+        vector[Gaps] count_gaps(Table, Run) except +raise_current_exception
         vector[double] encode_row(Table, size_t) except +raise_current_exception
         Doubles probabilities(size_t, size_t) except +raise_current_exception
         double confidence(size_t, size_t) except +raise_current_exception

@@ -70,8 +70,10 @@ cdef class Scorer:
 
     def count_gaps(self, Table table not None):
         cdef vector[core.Gaps] gaps
+        cdef Run run
+        configure(run, 1)
         with nogil:
-            gaps = self.scorer.get().count_gaps(table.table)
+            gaps = self.scorer.get().count_gaps(table.table, run)
         return [(found.feature, found.missing, found.unseen) for found in gaps]
 
     def probabilities(self, size_t tree, size_t node):
