@@ -9,19 +9,15 @@ import sys
 import textwrap
 from pathlib import Path
 
-_PRELUDE = """
-import errno, os, pickle, resource, signal, sys, threading
-import numpy as np
-import pytest
-import hornbeam as hb
-from support.child import memory_cap
-"""
-
 
 def run(function, *arguments, status=0):
-    """The function sees only the names in the prelude, and its arguments go by `repr`."""
-    source = textwrap.dedent(inspect.getsource(function))
-    code = f"{_PRELUDE}\n{source}\n{function.__name__}(*{arguments!r})"
+    """The function sees the globals of its file but no closure, and its arguments go by `repr`.
+
+    One without arguments can be run by decorating it with `@child.run`.
+    """
+    source = textwrap.dedent(inspect.getsource(function)).removeprefix("@child.run\n")
+    prelude = f"import runpy; globals().update(runpy.run_path({inspect.getfile(function)!r}))"
+    code = f"{prelude}\n{source}\n{function.__name__}(*{arguments!r})"
     path = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
     settings = {"PYTHONPATH": path.rstrip(os.pathsep), "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(

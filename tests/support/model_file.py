@@ -96,9 +96,11 @@ def answer(model, row):
     stakes = [sum(model["costs"][k * count : (k + 1) * count] or [1]) for k in range(count)]
     votes = [0.0] * count
     for label, probabilities in answers:
-        weighed = _scaled([p * stake for p, stake in zip(probabilities, stakes, strict=True)])
+        weighed = [p * stake for p, stake in zip(probabilities, stakes, strict=True)]
+        weighed = _scaled(weighed) if model["costs"] else probabilities
         votes[label] += weighed[label] if weighed else 1
-    return next(k for k in range(count) if votes[k] >= max(votes) * (1 - TIE)), _scaled(votes)
+    shares = _scaled(votes) or [1 / count] * count
+    return next(k for k in range(count) if shares[k] >= max(shares) * (1 - TIE)), shares
 
 
 def _scaled(amounts):

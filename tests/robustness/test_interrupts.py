@@ -1,0 +1,108 @@
+"""Ctrl-C stops a call from inside the core, and leaves its objects as they were.
+
+bench/interrupts.py measures how long it waits.
+"""
+
+import contextlib
+import signal
+
+import numpy as np
+import pytest
+
+import hornbeam as hb
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.integers(0, 1000, (400_000, 24)).astype(np.float32)
+NOISE = RANDOM.integers(0, 2, len(X))
+SMALL = X[:60, :2] // 500, X[:60, 0] // 500
+
+
+@contextlib.contextmanager
+def ctrl_c_in_the_core(armed=lambda: True):
+    """Raises KeyboardInterrupt at the third turn that a signal handler gets within one instruction.
+
+    Only a native call that keeps looking for signals gives it so many. One that does not runs to
+    its end, and so fails the test without any time being measured.
+    """
+    places = []
+
+    def handler(_, frame):
+        if armed():
+            places.append((frame, frame.f_lasti))
+        if len(places) >= 3 and len(set(places[-3:])) == 1:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.default_int_handler(signal.SIGINT, frame)
+
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        hb.CARTClassifier(),
+        hb.CARTClassifier(linear_splits=True, criterion="twoing"),
+        hb.CARTClassifier(categorical_features="all"),
+        hb.CARTRegressor(),
+        hb.CARTRegressor(criterion="absolute_error"),
+        hb.ID3Classifier(),
+        hb.C45Classifier(categorical_features=[0]),
+        hb.C50Classifier(categorical_features="all"),
+    ],
+    ids=repr,
+)
+def test_a_fit(estimator, n_jobs):
+    model = estimator.set_params(n_jobs=n_jobs).fit(*SMALL).model_
+    with ctrl_c_in_the_core():
+        estimator.fit(X, NOISE)
+    assert (estimator.model_, estimator.n_features_in_) == (model, 2)
+    assert estimator.predict(SMALL[0]).tolist() == SMALL[1].tolist()
+    assert estimator.fit(*SMALL).model_.to_bytes() == model.to_bytes()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [hb.CARTClassifier(cv=500), hb.C50Classifier(trials=100, early_stopping=False)],
+    ids=["folds", "trials"],
+)
+def test_a_fit_after_its_first_tree(estimator, n_jobs):
+    rows, reports = X[:40_000, :6], []
+    y = (rows[:, 0] + rows[:, 1] + 300 * NOISE[:40_000]) // 500
+    estimator.set_params(n_jobs=n_jobs)
+    with ctrl_c_in_the_core(lambda: any(done for done, _ in reports)):
+        estimator.fit(rows, y, progress=lambda *report: reports.append(report))
+    assert 0 < reports[-1][0] < reports[-1][1]
+    assert not hasattr(estimator, "model_")
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "apply", "count_gaps"])
+def test_scoring(method, n_jobs):
+    steps = np.arange(1500.0)[:, None]
+    model = hb.CARTClassifier(prune=None).fit(steps, steps[:, 0] % 2).model_
+    deepest = steps[model.apply(steps).argmax()]
+    rows, settings = 3 * 10**6, {"n_jobs": n_jobs}
+    if method == "count_gaps":
+        rows, settings = 3 * 10**9, {}
+    with ctrl_c_in_the_core():
+        getattr(model, method)(np.broadcast_to(deepest, (rows, 1)), **settings)
+    assert model.predict(steps).tolist() == (steps[:, 0] % 2).tolist()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_counting(n_jobs):
+    matrix = hb.ConfusionMatrix(2, n_jobs=n_jobs)
+    matrix.update([0, 1], [1, 1])
+    labels = np.broadcast_to(NOISE, (50_000, len(NOISE)))
+    with ctrl_c_in_the_core():
+        matrix.update(labels, labels)
+    matrix.update([0], [0])
+    assert matrix.matrix.tolist() == [[1, 1], [0, 1]]
