@@ -5,6 +5,9 @@ VENV := .venv
 PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
+# A file stays on one worker, which then starts its server or builds its program only once.
+export PYTEST_ADDOPTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
+
 # Folders are listed too, so that removing a file also rebuilds the wheel.
 SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find native src -name __pycache__ -prune -o -print)
