@@ -35,10 +35,13 @@ def class_positions(model: Model, rows: Any) -> Array:
     return model._scorer.predict_labels(model._table(rows), np.arange(len(model._labels)), 1)
 
 
-def require_classes(model: Model) -> Array:
-    if (classes := model.classes) is None:
+def check_model(model: object, with_classes: bool = False) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"model must be a Model, such as an estimator's model_, got {type(model).__name__}"
+        )
+    if with_classes and model.classes is None:
         raise ValueError("predict_proba needs a classifier, but this model is a regression")
-    return classes
 
 
 def empty_copy(matrix: ConfusionMatrix) -> ConfusionMatrix:

@@ -34,7 +34,7 @@ def predict(model: Model, X: Any) -> Any:
 
 def predict_proba(model: Model, X: Any) -> Any:
     """`Model.predict_proba`, lazily. For a frame, the columns are named "probability_<label>"."""
-    _partitions.require_classes(model)
+    _partitions.check_model(model, with_classes=True)
     return _score(model, X, Model.predict_proba, _probabilities)
 
 
@@ -81,6 +81,7 @@ def count_confusion(
 def _score(
     model: Model, X: Any, of_array: Callable[..., Array], of_frame: Callable[..., Any]
 ) -> Any:
+    _partitions.check_model(model)
     shared = dask.delayed(model, traverse=False)  # one copy in the graph, not one for each task
     if isinstance(X, dd.DataFrame):
         columns = _partitions.columns_in_use(model, list(X.columns))

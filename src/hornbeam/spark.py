@@ -23,6 +23,7 @@ __all__ = ["apply", "count_confusion", "predict", "predict_proba"]
 
 def predict(model: Model, frame: DataFrame) -> Column:
     """`Model.predict` as a column named "prediction", for `frame.select` or `withColumn`."""
+    _partitions.check_model(model)
     if model.classes is None:
         return _score(model, frame, "prediction", pa.float64(), _values)
     return _score(model, frame, "prediction", _labels(model).type, _predictions)
@@ -30,12 +31,13 @@ def predict(model: Model, frame: DataFrame) -> Column:
 
 def predict_proba(model: Model, frame: DataFrame) -> Column:
     """`Model.predict_proba` as a column of arrays named "probability", in the classes' order."""
-    _partitions.require_classes(model)
+    _partitions.check_model(model, with_classes=True)
     return _score(model, frame, "probability", pa.list_(pa.float64()), _probabilities)
 
 
 def apply(model: Model, frame: DataFrame) -> Column:
     """`Model.apply` as a column named "leaf". If trees vote, it holds an array for each row."""
+    _partitions.check_model(model)
     result = pa.int64() if len(model.trees) == 1 else pa.list_(pa.int64())
     return _score(model, frame, "leaf", result, _leaves)
 

@@ -61,14 +61,12 @@ def test_cuts_on_many_ordered_levels(target):
     assert_same_answers(target, model, {"x": [*levels[::57], "unseen", None]})
 
 
-@pytest.mark.parametrize("shape", ["chain", "divided", "ordered", "multiway surrogates"])
+@pytest.mark.parametrize("shape", ["chain", "divided", "ordered"])
 @pytest.mark.parametrize("language", ["c", "sqlite", "duckdb"])
 def test_output_is_linear_in_the_nodes(shape, language):
     def size(n):
         features = X if shape in ("chain", "divided") else {"x": ("ordered", range(n))}
         root = chain(range(n), lambda k: Node())
-        if shape == "multiway surrogates":
-            root = Node([split(levels={k: k for k in range(n)})] * 2, [Node()] * n)
         model = draw(features, root, classes=[0, 1], fractional=shape == "divided")
         return len(model.to_c() if language == "c" else model.to_sql(language))
 
@@ -88,7 +86,8 @@ def random_model(rng):
             codes = np.flatnonzero(rng.random(4) < 0.6)
             return split(rng.choice([3, 4]), levels={k: rng.integers(ways) for k in codes})
         terms = [(rng.integers(2), rng.integers(-1, 3)) for _ in range(2)] if kind == 1 else ()
-        return split(0 if terms else rng.choice([0, 1, 2, 4]), cut, rng.random() < 0.5, terms=terms)
+        feature = terms[0][0] if terms else rng.choice([0, 1, 2, 4])
+        return split(feature, cut, rng.random() < 0.5, terms=terms)
 
     def any_node(share):
         counts = rng.integers(0, 3, classes).tolist() if rng.random() < 0.9 else ()
@@ -101,7 +100,9 @@ def random_model(rng):
                 ways = rng.choice([2, 2, 3, 4])
                 weights = rng.permutation([1, *rng.integers(0, 3, ways - 1)])
                 node.children = [any_node(share) for share in weights / weights.sum()]
-                node.splits = [any_split(ways) for _ in range(rng.choice([1, 1, 3]))]
+                node.splits = [
+                    any_split(ways) for _ in range(rng.choice([1, 3]) if ways == 2 else 1)
+                ]
                 node.fallback = rng.integers(ways)
                 nodes += node.children
         return nodes[0]

@@ -98,6 +98,8 @@ def test_bad_input_is_refused_before_any_work():
         hd.predict(model, frame.drop(columns="a.b"))
     with pytest.raises(TypeError, match="Dask data frame or array, got pandas"):
         hd.predict(model, rows_to_score())
+    with pytest.raises(TypeError, match="estimator's model_, got CARTClassifier"):
+        hd.predict(LEARNERS["cart"], frame)
     with pytest.raises(ValueError, match="2 dimensions"):
         hd.predict(model, da.zeros(9))
     with pytest.raises(ValueError, match="needs a classifier"):

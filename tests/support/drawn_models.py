@@ -1,10 +1,9 @@
-"""Models that no learner would give but a file may hold, written straight into the file format."""
+"""Models that no learner would give but a file may hold, drawn node by node."""
 
-import struct
-import zlib
 from dataclasses import dataclass
 
 import hornbeam as hb
+from support.model_file import record, write
 
 KINDS = ("numeric", "categorical", "ordered", "date", "datetime", "instant", "duration")
 
@@ -20,67 +19,47 @@ class Node:
     counts: tuple = ()
 
 
-def _list(items):
-    items = list(items)
-    return struct.pack("<I", len(items)) + b"".join(items)
-
-
-def _doubles(numbers):
-    return _list(struct.pack("<d", number) for number in numbers)
-
-
-def _text(text):
-    return struct.pack("<I", len(text.encode())) + text.encode()
-
-
-def _value(value):
-    if isinstance(value, str):
-        return b"\4" + _text(value)
-    code = (
-        "?"
-        if isinstance(value, bool)
-        else "d"
-        if isinstance(value, float)
-        else "qQ"[value >= 2**63]
-    )
-    return struct.pack(f"<B{code}", "?qQd".index(code), value)
-
-
 def split(feature=0, cut=0.0, inversed=False, levels=None, terms=()):
     """By `levels` ({code: branch}), by `terms` ([(feature, coefficient)]) or by `cut` alone."""
-    return (
-        struct.pack("<B?Idd", 2 if terms else levels is not None, inversed, feature, cut, 0)
-        + _list(struct.pack("<II", *pair) for pair in sorted((levels or {}).items()))
-        + _list(struct.pack("<Idd", *term, 0) for term in terms)
-        + bytes(24)
+    return record(
+        "Split",
+        kind=2 if terms else int(levels is not None),
+        inversed=inversed,
+        feature=feature,
+        threshold=cut,
+        levels=[{"level": code, "branch": to} for code, to in sorted((levels or {}).items())],
+        terms=[record("Term", feature=j, coefficient=factor) for j, factor in terms],
     )
 
 
-def _tree(root):
+def _tree(root, classes):
     nodes, records = [root], []
     for node in nodes:
-        family = (
-            (len(nodes), len(node.children), node.fallback, 0) if node.children else (0, 0, 0, -1)
-        )
-        figures = struct.pack("<IIIiIIdddd", *family, 1, node.label, node.value, 1, node.share, 0)
-        records.append(figures + _doubles(node.counts) + _list(node.splits))
+        first, n = len(nodes), len(node.children)
+        family = {"first_child": first, "n_children": n} if n else {"tn": -1}
+        counts = node.counts or [k == node.label for k in range(classes)]
+        records.append(record("Node", weight=1, **family, **vars(node) | {"counts": counts}))
         nodes += node.children
-    return _list(records)
+    return {"nodes": records}
 
 
-def draw(features, *roots, classes=(), label_type="", fractional=False, costs=()):
+def _feature(name, described):
+    kind, levels = (described, ()) if isinstance(described, str) else described
+    return {"name": name, "kind": KINDS.index(kind), "levels": levels}
+
+
+def draw(features, *roots, fractional=False, **fields):
     """`features` gives each name its kind, or its kind and levels."""
-    described = [(n, *((f, ()) if isinstance(f, str) else f)) for n, f in features.items()]
-    parts = [
-        _text("drawn"),
-        _list(_text(n) + bytes([KINDS.index(k)]) + _list(map(_value, v)) for n, k, v in described),
-        b"\1" + _text("y") + _list(map(_value, classes)) + _text(label_type),
-        _list(map(_tree, roots)),
-        bytes([fractional]) + _doubles([]) + _doubles(costs) + _list([]) + struct.pack("<i", -1),
-    ]
-    payload = b"".join(parts)
-    data = b"HORNBEAM" + struct.pack("<IQ", 1, len(payload)) + payload
-    return hb.Model.from_bytes(data + struct.pack("<I", zlib.crc32(data)))
+    model = record(
+        "Model",
+        features=[_feature(*item) for item in features.items()],
+        named=True,
+        trees=[_tree(root, len(fields.get("classes", ()))) for root in roots],
+        missing=int(fractional),
+        pruned_tree_index=-1,
+        **fields,
+    )
+    return hb.Model.from_bytes(write(model))
 
 
 def chain(cuts, leaf=lambda position: Node(value=position), splits=lambda cut: [split(cut=cut)]):

@@ -67,6 +67,7 @@ class C:
         for j, name in enumerate(model.features):
             if f"row[{j}]: a level, from model_code" in source:
                 for i, level in enumerate(table[name].to_pylist()):
+                    level = int(level) if isinstance(level, float) and level % 1 == 0 else level
                     text = None if level is None else str(level).encode()
                     rows[i, j] = library.model_code(j, text, len(text or b""))
             elif name in model.used_features:

@@ -34,12 +34,12 @@ class Conditions:
         """The number of the branch that the node's splits choose, or NULL."""
         if len(node.children) == 2:
             return f"CAST({self._first_answer(node, 1)} AS INTEGER)"
-        return call("COALESCE", [self._by_level(split, str) for split in node.splits])
+        return self._by_level(node.splits[0], str)  # only a node of two children has surrogates
 
     def tests(self, node: PlainNode, branches: list[int]) -> list[str]:
         """For each of these branches, what holds when the row takes it, fallback included."""
         split = node.splits[0]
-        if len(node.children) == 2 and (len(node.splits) > 1 or self._is_cut(split)):
+        if len(node.splits) > 1 or self._is_cut(split):
             return [self._first_answer(node, b, b == node.fallback) for b in branches]
         groups = self._groups(split)
 

@@ -49,6 +49,8 @@ class Dialect(ABC):
     fence = ""
     """Ends a subquery that must be worked out once, not pasted wherever its columns are used."""
     deepest_case = 64
+    joins_by_array = False
+    """Whether the engine would scan a table of VALUES whole each time that a row joins it."""
 
     def refuse(self, reason: str) -> NoReturn:
         raise ValueError(f"cannot export to {self.title}: {reason}")
@@ -155,7 +157,7 @@ class Dialect(ABC):
             return self._read_number(column)
         if not types <= {bool, int}:
             self._check_mixture(feature.levels, f"the levels of column {feature.name!r}")
-        return self._read_as_stored(column)
+        return self._read_whole(column)
 
     def guard(self, feature: Feature) -> str | None:
         """A WHEN that stops the query at a value which `read` would get wrong."""
@@ -178,8 +180,9 @@ class Dialect(ABC):
     def _read_boolean(self, column: str) -> str:
         return self._read_number(column)
 
-    def _read_as_stored(self, column: str) -> str:
-        return self.without_nan(column)
+    @abstractmethod
+    def _read_whole(self, column: str) -> str:
+        """For integer levels too large for a double."""
 
     @abstractmethod
     def _read_text(self, column: str) -> str:
@@ -199,8 +202,9 @@ class DuckDB(Dialect):
             return f"'{value}'::DOUBLE"
         return repr(value) if "e" in repr(value) else f"{value!r}e0"  # else it would be a DECIMAL
 
-    def _read_as_stored(self, column: str) -> str:
-        return f"TRY_CAST({column} AS HUGEINT)"
+    def _read_whole(self, column: str) -> str:
+        whole = f"TRY_CAST({column} AS HUGEINT)"
+        return f"CASE WHEN {whole} = {column} THEN {whole} END"
 
     def _read_text(self, column: str) -> str:
         return f'CAST({column} AS VARCHAR) COLLATE "binary"'
@@ -213,6 +217,7 @@ class PostgreSQL(Dialect):
     title = "PostgreSQL"
     double = "float8"
     fence = " OFFSET 0"
+    joins_by_array = True
 
     def _identity(self, name: str) -> object:
         return name.encode()[:63].decode(errors="ignore")
@@ -234,8 +239,8 @@ class PostgreSQL(Dialect):
         # No one cast takes both booleans and numbers.
         return self._read_number(f"replace(replace({column}::text, 'true', '1'), 'false', '0')")
 
-    def _read_as_stored(self, column: str) -> str:
-        return self.without_nan(f"CAST({column} AS numeric)")
+    def _read_whole(self, column: str) -> str:
+        return f"CAST({column}::text AS numeric)"  # a direct cast keeps 15 digits of a float
 
     def _read_text(self, column: str) -> str:
         return f'CAST({column} AS text) COLLATE "C"'
@@ -265,7 +270,9 @@ class SQLite(Dialect):
             ("*", exponent) if denominator == 1 else ("/", denominator.bit_length() - 1)
         )
         steps = "".join(f" {operator} {2 ** min(left, 62)}" for left in range(power, 0, -62))
-        return f"(1.0 * {numerator >> exponent}{steps} /* {value!r} */)"
+        # round() only makes a REAL. Unlike a bare constant, a call is not compared with every
+        # other one in the query as it is compiled, which would take quadratic time.
+        return f"(round({numerator >> exponent}){steps} /* {value!r} */)"
 
     def whole(self, value: int) -> str:
         if value >= 2**63:
@@ -312,7 +319,7 @@ class SQLite(Dialect):
             return f"+{self.name(feature.name)} COLLATE BINARY"  # the plus keeps 1 and '1' apart
         return super().read(feature)
 
-    def _read_as_stored(self, column: str) -> str:
+    def _read_whole(self, column: str) -> str:
         return f"CAST(NULLIF({column}, '') AS NUMERIC)"
 
     def _read_text(self, column: str) -> str:

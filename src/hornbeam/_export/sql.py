@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hornbeam import _settings
 from hornbeam._export.conditions import Conditions
 from hornbeam._export.dialects import DIALECTS, Dialect
-from hornbeam._export.plain import PlainModel, PlainNode, PlainTree
+from hornbeam._export.plain import PlainModel, PlainTree
 from hornbeam._export.sql_walk import Walk
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class _Writer:
         cut = [s["feature"] for node in tree for s in node.splits if model.is_ranked(s)]
         repeats = sum(len(model.features[j].levels) for j in cut)
         repeats -= sum(len(model.features[j].levels) for j in set(cut))
-        return repeats <= _LISTED_LEVELS * len(tree) and not any(map(_has_many_ways, tree))
+        return repeats <= _LISTED_LEVELS * len(tree)
 
     def _case_lines(
         self, tree: PlainTree, nesting: Sequence[int], answer: Callable[[int], str]
@@ -119,11 +119,6 @@ class _Writer:
                     pending += [(child, indent + "  "), f"{indent}  WHEN {test} THEN CASE"]
                 else:
                     pending.append(f"{indent}  WHEN {test} THEN {answer(child)}")
-
-
-def _has_many_ways(node: PlainNode) -> bool:
-    """Whether each of several branches would have to repeat every surrogate."""
-    return len(node.children) > 2 and len(node.splits) > 1
 
 
 def _nesting(tree: PlainTree) -> list[int]:

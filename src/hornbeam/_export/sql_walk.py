@@ -13,8 +13,11 @@ nest one deeply. The subquery is a list of steps, each reading the one before:
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
+from typing import Any
 
 from hornbeam._export.conditions import LONGEST_SUM, Conditions
 from hornbeam._export.dialects import Dialect, call
@@ -34,8 +37,9 @@ class Walk:
 
     def one_leaf(self, tree: PlainTree, answer: Callable[[int], str]) -> str:
         leaves = [(id, answer(id)) for id, node in enumerate(tree) if not node.children]
-        steps = [*self._walk([tree], divided=False), _table("leaves", ["node", "answer"], leaves)]
-        return _subquery(steps, "SELECT answer FROM walk JOIN leaves USING (node)")
+        tables, joined = self._join("leaves", ["answer"], leaves)
+        steps = [*self._walk([tree], divided=False), *tables]
+        return _subquery(steps, f"SELECT answer FROM {joined}")
 
     def label(self, labels: Sequence[str]) -> str:
         if len(self._model.trees) == 1:
@@ -51,6 +55,23 @@ class Walk:
 
     def _step(self, name: str, columns: Iterable[str], source: str) -> str:
         return f"{name} AS (SELECT {', '.join(columns)} FROM {source}{self._dialect.fence})"
+
+    def _join(
+        self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+    ) -> tuple[list[str], str]:
+        """The steps, and the FROM, that join the walk to rows which each start with a node."""
+        if not self._dialect.joins_by_array:
+            lines = ",\n".join(f"  ({_commas(row)})" for row in rows)
+            table = f"{name}(of_node, {_commas(columns)}) AS (VALUES\n{lines})"
+            return [table], f"walk JOIN {name} ON of_node = node"
+        nodes, *cells = zip(*sorted(rows, key=itemgetter(0)), strict=True)
+        ends = f"(ARRAY[{_commas(bisect(nodes, node) for node in range(-2, nodes[-1] + 1))}])"
+        span = f"SELECT {ends}[node + 2] + 1, {ends}[node + 3]{self._dialect.fence}"
+        slices = ",\n".join(f"    (ARRAY[{_commas(column)}])[low:high]" for column in cells)
+        return [], (
+            f"walk,\n  LATERAL ({span}) AS span(low, high),\n"
+            f"  unnest(\n{slices}) AS {name}({_commas(columns)})"
+        )
 
     # Reaching the leaves
 
@@ -83,15 +104,16 @@ class Walk:
             _dispatch(decisions) if decisions else none,
             *inputs,
         ]
+        tables, joined = self._join("edges", ["way", "child", "share"], edges)
         walk = (
             f"walk({', '.join(['node', 'weight', 'branch', *inputs])}) AS (\n"
             f"  SELECT {', '.join(['-1', dialect.number(1.0), none, *inputs.values()])}\n"
             "  UNION ALL\n"
             f"  SELECT {', '.join(onward)}\n"
-            "  FROM walk JOIN edges ON parent = node\n"
+            f"  FROM {joined}\n"
             "  WHERE way = branch OR (branch IS NULL AND weight * share > 0))"
         )
-        return [_table("edges", ["parent", "way", "child", "share"], edges), walk]
+        return [*tables, walk]
 
     def _branch_shares(self, tree: PlainTree, node: PlainNode, divided: bool) -> list[float]:
         if not divided:
@@ -129,7 +151,7 @@ class Walk:
                 figures = (node.confidence, *(node.probabilities[k] for k in classes))
                 rows.append((root + id, position, turn, node.label, *map(dialect.number, figures)))
             root += len(tree)
-        columns = ["node", "tree", "turn", "label", "confidence", *shares]
+        columns = ["tree", "turn", "label", "confidence", *shares]
         mixtures = (
             f"CASE WHEN count(*) = 1 THEN min({p}) "
             f"ELSE {dialect.ordered_sum(f'weight * {p}', 'turn')} END AS {p}"
@@ -137,10 +159,10 @@ class Walk:
         )
         # A row that reaches one leaf takes that leaf's own answer.
         own = ["count(*) = 1 AS whole", "min(label) AS own_label", "min(confidence) AS own"]
-        joined = f"walk JOIN leaves USING (node){dialect.order_rows('tree, turn')}"
+        tables, joined = self._join("leaves", columns, rows)
         return [
-            _table("leaves", columns, rows),
-            self._step("reached", ["weight", *columns[1:]], joined),
+            *tables,
+            self._step("reached", ["weight", *columns], joined + dialect.order_rows("tree, turn")),
             self._step("mixed", ["tree", *own, *mixtures], "reached GROUP BY tree"),
         ]
 
@@ -229,9 +251,8 @@ def _subquery(steps: Iterable[str], result: str) -> str:
     return "(WITH RECURSIVE\n" + ",\n".join(steps) + f"\n{result})"
 
 
-def _table(name: str, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = ",\n".join(f"  ({', '.join(map(str, row))})" for row in rows)
-    return f"{name}({', '.join(columns)}) AS (VALUES\n{lines})"
+def _commas(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
 
 
 def _pick(by_class: Sequence[str]) -> str:
