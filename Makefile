@@ -32,7 +32,7 @@ bench: $(VENV)/.extra-test $(VENV)/.group-bench engines
 lint: $(VENV)/.extra-test $(VENV)/.group-lint
 	ruff format --check .
 	ruff check .
-	cython-lint src/hornbeam/_core/*.p[xy][dix]
+	cython-lint $(addprefix src/hornbeam/_core/*.,pyx pxd pxi)
 	clang-format --dry-run --Werror $(CPP_FILES)
 	tools/tidy.sh
 	mypy

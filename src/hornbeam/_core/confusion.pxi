@@ -1,5 +1,6 @@
 # Bindings to the confusion counter.
 
+cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
@@ -36,6 +37,7 @@ def available_threads():
     return default_thread_count()
 
 
+@cython.internal
 cdef class BorrowedArray:
     """Keeps a NumPy array's memory in place while the core reads it."""
 

@@ -12,9 +12,10 @@ MAX_FEATURES: int
 
 def available_threads() -> int: ...
 
+@final
 class ConfusionCounter:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         n_classes: int,
         *,
         labels: Sequence[int] = (),
@@ -22,7 +23,7 @@ class ConfusionCounter:
         ignore: Sequence[int] = (),
         ignore_unknown: bool = False,
         void_is_miss: bool = False,
-    ) -> None: ...
+    ) -> ConfusionCounter: ...
     def add(
         self,
         totals: NDArray[Any],

@@ -1,4 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+# cython: autotestdict=False
 """Bindings to the C++ core: one extension, one included file for each part of the core."""
 
 include "common.pxi"
