@@ -128,7 +128,8 @@ class Booster {
 
   /// Takes the costs back out of the counts, and lets them choose the labels instead.
   void label_by_cost(Tree& tree) const {
-    const ClassObjective by_cost(table_, {.costs = settings_.costs});
+    const ClassObjective::Settings costs_alone{.costs = settings_.costs};
+    const ClassObjective by_cost(table_, costs_alone);
     for (Node& node : tree.nodes) {
       for (std::size_t k = 0; k < classes_; ++k) node.counts[k] /= class_scale_[k];
       if (node.weight > 0) by_cost.label(node);
