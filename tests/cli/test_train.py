@@ -224,3 +224,17 @@ def test_names_and_levels_stay_text(cli):
     ):
         assert "[/]" in done.out
         assert not re.search("[\x1b\x07]", done.out + done.err)
+
+
+def test_a_class_that_c45_drops_still_counts_as_wrong(cli):
+    Path("t.csv").write_text("x,y\n" + "1,a\n?,c\n2,b\n" * 4)
+    summary = cli.json("train t.csv --target y --algorithm c45 --missing drop")
+    assert [(c["label"], c["fn"]) for c in summary["confusion"]["classes"]][2] == ("c", 4)
+    assert summary["error"]["cross_validated"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Duration("us")])
+def test_times_as_levels(cli, dtype):
+    pl.DataFrame({"x": pl.Series([1, 2]).cast(dtype), "y": ["a", "b"]}).write_parquet("t.parquet")
+    cli("train t.parquet --target y --categorical x --prune none -o m.hb")
+    assert cli("predict m.hb t.parquet").out == "prediction\na\nb\n"

@@ -25,6 +25,10 @@ def main() -> None:
         sys.exit(128 + signal.SIGINT)
     except (ModuleNotFoundError, ValueError, TypeError, OSError, MemoryError) as error:
         sys.exit(f"hornbeam: {harmless(_one_line(error))}")
+    except Exception as error:
+        if not type(error).__module__.startswith("polars."):
+            raise
+        sys.exit(f"hornbeam: the table cannot be used: {harmless(_one_line(error))}")
     finally:
         signal.signal(signal.SIGTERM, before)
 

@@ -160,7 +160,7 @@ class _Round:
             if self._deciders[tree, node.id] == position:
                 return True
             if (value := self._row[split.feature]) is not None and not split.terms:
-                print(f"No training row here had {quoted(split.feature)} = {quoted(value)}.")
+                print(f"No branch here takes {quoted(split.feature)} = {quoted(value)}.")
         # A split may ask just whether the value is missing, and then that is an answer.
         return node.split.threshold == np.inf or () in (node.split.levels or ())
 

@@ -156,18 +156,22 @@ def _estimator(algorithm: Algorithm, task: Task, settings: Settings, target: pl.
 class _Loss:
     """What the learner tries to keep small, so that the figures agree with its pruning table."""
 
-    def __init__(self, model: hb.Model, settings: Settings, target: pl.Series) -> None:
+    def __init__(
+        self, model: hb.Model, settings: Settings, target: pl.Series, weights: Array
+    ) -> None:
         self._absolute = settings.criterion == "absolute_error"
         self._brier = settings.prune_on == "brier"
-        self._labels = model._labels
-        if not self._labels:
+        self.labels = list(model._labels)
+        if not self.labels:
             self.name = f"mean {'absolute' if self._absolute else 'squared'} error"
             self.truth = target.cast(pl.Float64).to_numpy()
             return
-        # A class that only rows of weight 0 have is not in the model, and counts for nothing.
+        # The model lacks a class if C4.5 dropped all its rows, or if they all weigh nothing.
+        known = set(self.labels)
+        self.labels += [c for c in target.filter(weights > 0).unique().sort() if c not in known]
         self.truth = self.positions(target.cast(pl.String) if target.dtype == pl.Enum else target)
         factors, self._costs = model.class_factors, model.costs
-        self._factors = np.ones(len(self._labels)) if factors is None else factors
+        self._factors = np.ones(len(self.labels)) if factors is None else factors
         self.name = "Brier score" if self._brier else "error rate"
         if self._costs is not None and not self._brier:
             self.name = "mean cost"
@@ -175,21 +179,21 @@ class _Loss:
             self.name += ", weighted by class"
 
     def positions(self, labels: pl.Series) -> Array:
-        known = pl.Series(self._labels).cast(labels.dtype)
+        known = pl.Series(self.labels).cast(labels.dtype)
         return labels.replace_strict(known, range(len(known)), default=0).to_numpy()
 
     def answers(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
         """Positions among all the classes, of which a fold's model may lack some."""
-        ours = np.array([self._labels.index(label) for label in model._labels])
+        ours = np.array([self.labels.index(label) for label in model._labels])
         return model._scorer.predict_labels(model._table(source), ours, n_jobs)
 
     def of(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
-        if not self._labels:
+        if not self.labels:
             misses = model.predict(source, n_jobs=n_jobs) - self.truth
             return np.asarray(np.abs(misses) if self._absolute else misses**2)
         if self._brier:
             shares = model.predict_proba(source, n_jobs=n_jobs)
-            right = self.truth[:, None] == [self._labels.index(label) for label in model._labels]
+            right = self.truth[:, None] == [self.labels.index(label) for label in model._labels]
             losses = ((shares - right) ** 2).sum(axis=1) + ~right.any(axis=1)
         else:
             said = self.answers(model, source, n_jobs)
@@ -258,8 +262,8 @@ def learn(
     with progress_bar("Growing trees") as show:
         model = _fit(estimator, notes, source, target, data.weights, progress=show, **grouped)
 
-    loss = _Loss(model, settings, target)
     weights = np.ones(len(target)) if data.weights is None else data.weights
+    loss = _Loss(model, settings, target, weights)
     errors = Errors(loss.name, _measured(loss.of(model, source, settings.n_jobs), weights)[0])
     if settings.cv:
         strata = loss.truth if task == Task.classification else np.zeros(len(target))
@@ -281,9 +285,9 @@ def learn(
 
     confusion = None
     if task == Task.classification:
-        confusion = hb.ConfusionMatrix(len(model._labels))
+        confusion = hb.ConfusionMatrix(len(loss.labels))
         confusion.update(loss.truth, loss.answers(model, source, settings.n_jobs), data.weights)
-        confusion = hb.ConfusionMatrix.from_matrix(confusion.matrix, labels=model._labels)
+        confusion = hb.ConfusionMatrix.from_matrix(confusion.matrix, labels=loss.labels)
     return Trained(model, task, reason, errors, confusion)
 
 

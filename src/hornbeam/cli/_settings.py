@@ -187,4 +187,6 @@ def in_flags(message: str) -> str:
 
     message = re.sub(rf"(?<!\w)'[^']*'|(?<![\w-])({names})\b(?:=('\w+'|\w+))?", respell, message)
     message = re.sub(r"use C4\.5( \(C45Classifier\))?", "use --algorithm c45", message)
+    if message.startswith("--missing must"):
+        message += "; markers of missing values go in --na"
     return message.replace("use a regressor", "add --task regression")

@@ -39,6 +39,10 @@ def nan_as_null(values: pl.Series) -> pl.Series:
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 
+def times_as_text(values: pl.Series) -> pl.Series:
+    return values.dt.to_string("iso") if values.dtype.is_temporal() else values
+
+
 def markers(column: Column, layout: Layout) -> list[str]:
     """What stands for a missing value."""
     defaults = () if column.typed else ("",) if layout.no_default_na else _DEFAULT_MARKERS
@@ -184,6 +188,8 @@ def read_levels(column: Column, layout: Layout, known: Sequence[str] = ()) -> pl
 def read_as(feature: Feature, column: Column, layout: Layout) -> pl.Series:
     """The column in the type that a model knows it by."""
     values = column.values
+    if feature.levels and values.dtype.is_temporal():
+        return times_as_text(values)
     if not is_text(values) and values.dtype != pl.Enum:
         values = values.cast(pl.Float64) if values.dtype.is_decimal() else values
         return without_marked_numbers(values, layout)

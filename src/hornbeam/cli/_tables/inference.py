@@ -22,16 +22,17 @@ def infer(column: Column, layout: Layout, notes: Notes, is_target: bool = False)
     """The column as numbers, times, truth values or text."""
     if not cells.is_text(column.values):
         return _from_typed(column, layout)
+    numbers = cells.read_numbers(column, layout)
+    all_numbers = numbers.unread.is_empty() and numbers.values.count() > 0
+    if all_numbers and not column.typed and not _has_codes(column, numbers.values):
+        cells.note_doubtful_points(column, layout, notes)
+        return _whole_if_possible(column, layout, numbers.values)
     text = cells.read_levels(column, layout)
     if text.null_count() == len(text):
         return text
     flag = f"--categorical {as_argument(text.name)}"
-    numbers = cells.read_numbers(column, layout)
-    if numbers.unread.is_empty() and numbers.values.count():
+    if all_numbers:
         codes = text.str.contains(_LEADING_ZERO)
-        if not column.typed and (not codes.any() or text.str.contains("[.,]").any()):
-            cells.note_doubtful_points(column, layout, notes)
-            return _whole_if_possible(column, layout, numbers.values)
         first = (codes if codes.any() else text.is_not_null()).arg_true()[0]
         sign = "stored as text" if column.typed else "with a leading zero"
         notes.add(
@@ -51,6 +52,15 @@ def infer(column: Column, layout: Layout, notes: Notes, is_target: bool = False)
     _refuse_damaged_numbers(column, text, numbers, layout, notes, flag)
     _note_lost_country(column, text, layout, notes)
     return text
+
+
+def _has_codes(column: Column, numbers: pl.Series) -> bool:
+    """Whether some cell has a leading zero, and none a fraction."""
+    cells_read = column.values.cast(pl.String).filter(numbers.is_not_null())
+    return bool(
+        not cells_read.str.contains_any([".", ","]).any()
+        and cells_read.str.strip_chars().str.contains(_LEADING_ZERO).any()
+    )
 
 
 def _from_typed(column: Column, layout: Layout) -> pl.Series:
@@ -91,7 +101,7 @@ def as_levels(column: Column, layout: Layout) -> pl.Series:
     """A column that the user says holds levels. Numbers stay numbers, so that 1 matches 1.0."""
     if not cells.is_text(column.values):
         values = _from_typed(column, layout)
-        return values.cast(pl.String) if values.dtype.is_temporal() else values
+        return cells.times_as_text(values)
     text = cells.read_levels(column, layout)
     numbers = cells.read_numbers(column, layout)
     if column.typed or not numbers.unread.is_empty() or text.str.contains(_LEADING_ZERO).any():
