@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -13,6 +14,7 @@ namespace hornbeam {
 namespace {
 
 constexpr std::uint32_t kEscape = 0;
+constexpr std::size_t kRowsAtOnce = 8;
 /// Level tables get this many entries shared among the trees, and some more for each node, so
 /// that memory stays in proportion to the model.
 constexpr std::size_t kSharedLevelJumps = std::size_t{1} << 22;
@@ -34,13 +36,72 @@ std::size_t typical_depth(const Tree& tree) {
   return depth;
 }
 
-void fetch(const Upcoming& upcoming, std::size_t first_row, std::size_t rows) {
+/// Out of line, GCC would find that this has no effect, and drop the call.
+[[gnu::always_inline]] inline void fetch(const Upcoming& upcoming, std::size_t first_row,
+                                         std::size_t rows) {
   constexpr std::size_t kLine = 64;
   const std::size_t begin = round_up(first_row * upcoming.bytes_a_row, kLine);
-  for (std::size_t at = begin; at < (first_row + rows) * upcoming.bytes_a_row; at += kLine) {
-    for (const char* start : upcoming.starts) __builtin_prefetch(start + at, 0, 2);
+  const std::size_t end = (first_row + rows) * upcoming.bytes_a_row;
+  for (std::size_t i = 0; begin < end && i < upcoming.starts.size(); ++i) {
+    for (std::size_t at = begin; at < end; at += kLine)
+      __builtin_prefetch(upcoming.starts[i] + at, 0, 2);
   }
 }
+
+/// Takes a few rows through the steps together, so that their loads overlap.
+template <class Real, bool kJumps, bool kSideBySide>
+struct Stepper {
+  /// A row's first cell if its features are side by side, else its offset in every column.
+  using Place = std::conditional_t<kSideBySide, const char*, std::ptrdiff_t>;
+
+  const Step<Real>* steps;
+  const std::uint32_t* jumps;
+  const char* const* columns;
+  std::ptrdiff_t stride;
+
+  Place locate(std::uint32_t row) const {
+    if constexpr (kSideBySide)
+      return columns[0] + row * stride;
+    else
+      return row * stride;
+  }
+
+  const char* cell_of(Place row, std::size_t place) const {
+    if constexpr (kSideBySide)
+      return row + place * sizeof(Real);
+    else
+      return columns[place] + row;
+  }
+
+  std::uint32_t advance(std::size_t state, Place row) const {
+    const Step<Real>& step = steps[state];
+    const char* cell = cell_of(row, step.place);
+    const Real x = load<Real>(cell);
+    // Put this way round, a comparison sets the carry flag, which x86 adds in one instruction.
+    if constexpr (kJumps) {
+      const std::uint32_t slot = load<BitsOf<Real>>(cell) & step.other;
+      return jumps[step.next + slot + !std::isgreaterequal(step.cut, x) +
+                   std::isunordered(step.cut, x)];
+    } else {
+      if (std::isunordered(step.cut, x)) [[unlikely]]
+        return step.other;
+      return step.next + !std::isgreaterequal(step.cut, x);
+    }
+  }
+
+  /// Not inlined, so that it has every register to itself.
+  [[gnu::noinline]] void advance(const Place* rows, std::uint32_t* states,
+                                 std::size_t count) const {
+    std::array<std::uint32_t, kRowsAtOnce> state;
+    std::copy_n(states, kRowsAtOnce, state.begin());
+    for (; count > 0; --count) {
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < kRowsAtOnce; ++lane)
+        state[lane] = advance(state[lane], rows[lane]);
+    }
+    std::ranges::copy(state, states);
+  }
+};
 
 }  // namespace
 
@@ -122,44 +183,12 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
 
 template <class Real, bool kJumps, bool kSideBySide>
 void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
-  constexpr std::size_t kLanes = 8;
   constexpr std::size_t kStepsAPass = 4;
-  const std::uint32_t* jumps = jumps_.data();
-  const char* const* columns = block.columns + first_feature_;
-  const std::ptrdiff_t stride = block.byte_stride;
-  const auto locate = [=](std::uint32_t row) {
-    if constexpr (kSideBySide) {
-      return columns[0] + row * stride;
-    } else {
-      return row * stride;
-    }
-  };
-
-  const auto advance = [=](std::uint32_t state, auto row) -> std::uint32_t {
-    const Step<Real>& step = steps[state];
-    const char* cell = nullptr;
-    if constexpr (kSideBySide) {
-      cell = row + step.place * sizeof(Real);
-    } else {
-      cell = columns[step.place] + row;
-    }
-    const Real x = load<Real>(cell);
-    // Put this way round, the comparison sets the carry flag, which x86 adds in one instruction.
-    const bool above_or_missing = !std::isgreaterequal(step.cut, x);
-    const bool missing = std::isunordered(step.cut, x);
-    if constexpr (kJumps) {
-      const std::uint32_t slot = load<BitsOf<Real>>(cell) & step.other;
-      return jumps[step.next + slot + above_or_missing + missing];
-    } else {
-      if (missing) [[unlikely]]
-        return step.other;
-      return step.next + above_or_missing;
-    }
-  };
-
+  const Stepper<Real, kJumps, kSideBySide> stepper{
+      steps, jumps_.data(), block.columns + first_feature_, block.byte_stride};
   // Rows still on their way are packed together after each pass, so that one deep path does not
   // hold up the rest. Spare lanes repeat a row.
-  std::array<std::uint32_t, kBlockRows + kLanes> active;
+  std::array<std::uint32_t, kBlockRows + kRowsAtOnce> active;
   std::size_t count = block.rows;
   Upcoming upcoming = block.upcoming;
   if (block.for_tiles && !tiles_.empty()) {
@@ -177,26 +206,24 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     std::fill_n(leaves, count, 1);
   }
   for (std::size_t pass_steps = first_steps_; count > 0; pass_steps = kStepsAPass, upcoming = {}) {
-    std::fill_n(active.begin() + count, kLanes, active[count - 1]);
-    for (std::size_t first = 0; first < count; first += kLanes) {
-      fetch(upcoming, first, kLanes);
-      std::array<std::uint32_t, kLanes> state;
-      std::array<decltype(locate(0)), kLanes> row;
-      for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        state[lane] = leaves[active[first + lane]];
-        row[lane] = locate(active[first + lane]);
-      }
-      for (std::size_t step = 0; step < pass_steps; ++step) {
-#pragma GCC unroll 8
-        for (std::size_t lane = 0; lane < kLanes; ++lane)
-          state[lane] = advance(state[lane], row[lane]);
-      }
-      for (std::size_t lane = 0; lane < kLanes; ++lane) leaves[active[first + lane]] = state[lane];
+    std::fill_n(active.begin() + count, kRowsAtOnce, active[count - 1]);
+    std::array<std::uint32_t, kBlockRows> states;
+    std::array<decltype(stepper.locate(0)), kBlockRows> rows;
+    for (std::size_t i = 0; i < round_up(count, kRowsAtOnce); ++i) {
+      states[i] = leaves[active[i]];
+      rows[i] = stepper.locate(active[i]);
+    }
+    for (std::size_t first = 0; first < count; first += kRowsAtOnce) {
+      fetch(upcoming, first, kRowsAtOnce);
+      stepper.advance(&rows[first], &states[first], pass_steps);
     }
     std::size_t kept = 0;
-    for (const std::uint32_t row : std::span(active).first(count)) {
-      active[kept] = row;
-      kept += moving_[leaves[row]];
+    for (std::size_t first = 0; first < count; first += 64) {
+      std::uint64_t moving = 0;
+      for (std::size_t i = std::min(first + 64, count); i-- > first;)
+        moving = 2 * moving + moving_[leaves[active[i]] = states[i]];
+      for (; moving != 0; moving &= moving - 1)
+        active[kept++] = active[first + std::countr_zero(moving)];
     }
     count = kept;
   }
