@@ -68,7 +68,7 @@ LevelIndex::LevelIndex(std::span<const Value> levels) {
     codes_.emplace(canonical(levels[code]), code);
     (is_text(levels[code]) ? has_text_ : has_numbers_) = true;
     const double number = to_number(levels[code]);
-    all_small = all_small && std::abs(number) < 0x1p52 && number == std::floor(number);
+    all_small = all_small && std::abs(number) < 0x1p50 && number == std::floor(number);
     lowest_ = std::min(lowest_, number);
     highest = std::max(highest, number);
   }

@@ -1,6 +1,8 @@
 // Finding a level by its value.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -58,13 +60,14 @@ class LevelIndex {
   double find_number(T number) const {
     if (small_.empty()) return find(to_value(number));
     // Branch-free, since missing values fall at random: anything odd reads the last slot, a NaN.
+    // Near kWhole doubles are 1 apart, so the sum is rounded and its low bits are the offset.
+    constexpr double kWhole = 0x1.8p52;
     const double x = static_cast<double>(number);
-    const double offset = x - lowest_;
-    const auto last = static_cast<double>(small_.size() - 1);
-    const double below_last = offset < last ? offset : last;
-    const auto slot = static_cast<std::int32_t>(below_last > -1 ? below_last : -1.0);
-    const bool exact = (slot + lowest_ == x) & (slot >= 0);
-    return small_[exact ? slot : small_.size() - 1];
+    const double shift = kWhole - lowest_;
+    const auto offset =
+        std::bit_cast<std::uint64_t>(x + shift) - std::bit_cast<std::uint64_t>(kWhole);
+    const std::uint64_t fraction = std::islessgreater(x + shift - shift, x);
+    return small_[std::min<std::uint64_t>(offset | (0 - fraction), small_.size() - 1)];
   }
 
  private:

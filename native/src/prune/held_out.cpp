@@ -124,7 +124,8 @@ std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, Pr
   };
   const std::size_t best = smallest_within([](std::size_t) { return 0.0; });
 
-  const std::vector<double> squares = paired_ ? squared_differences(best) : totals(squares_);
+  std::vector<double> squares = paired_ ? squared_differences(best) : totals(squares_);
+  if (paired_) squares[best] = 0;  // not what rounding leaves of it
   for (std::size_t t = 0; t < path.size(); ++t) {
     const double mean = (sums[t] - (paired_ ? sums[best] : 0)) / weight_;
     const double variance = std::max(squares[t] / weight_ - mean * mean, 0.0);
