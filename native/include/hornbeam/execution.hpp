@@ -19,7 +19,7 @@ struct Execution {
   /// A path wider than the CPU's is refused.
   CpuPath cpu = default_cpu_path();
   /// Polled about 20 times a second, on the calling thread only. True ends the call with Cancelled.
-  std::function<bool()> interrupted;
+  std::function<bool()> interrupted = {};
 };
 
 }  // namespace hornbeam

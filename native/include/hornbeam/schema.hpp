@@ -56,11 +56,11 @@ struct Schema {
   std::vector<Feature> features;
   /// False if the training columns had no names; they are then called x0, x1, ...
   bool named = true;
-  std::string target;
+  std::string target = {};
   /// Sorted by every learner. Empty for regression.
-  std::vector<Value> classes;
+  std::vector<Value> classes = {};
   /// How a language binding gives labels back, such as a NumPy dtype. The core only stores it.
-  std::string label_type;
+  std::string label_type = {};
 
   bool is_classifier() const { return !classes.empty(); }
   /// Takes time linear in the number of classes.
