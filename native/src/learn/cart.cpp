@@ -54,7 +54,10 @@ class Cart {
     std::optional<Folds> folds;
     if (cross_validates(settings_)) folds.emplace(table_, settings_.cv);
     Progress progress(observer_, 1 + (folds ? folds->size() : 0));
-    Tree tree = grow(table_.root(), CartSplitter::Use::model, settings_);
+    Sample root = table_.root();
+    // With no fold to follow, the tree may work in the table's own memory, which a store permits.
+    if (!folds) root.store = std::make_shared<SampleStore>();
+    Tree tree = grow(std::move(root), CartSplitter::Use::model, settings_);
     model_.pruning_path = assign_pruning_steps(tree);
     team_.check_interrupt();
     progress.finish_tree();
