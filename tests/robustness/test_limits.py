@@ -16,7 +16,7 @@ def test_too_many_rows_columns_or_classes():
     @child.run
     def _():
         learners = [hb.CARTClassifier(), hb.ID3Classifier(), hb.C45Classifier(), hb.C50Classifier()]
-        zero = np.zeros((), np.int8)
+        zero, ids = np.zeros((), np.int8), np.arange(2_000_000)
         cases = {
             "1073741824 rows, and the limit is 1073741823": ((2**30, 1), (2**30,)),
             "5000000000 rows, and the limit is 1073741823": ((5 * 10**9, 1), (5 * 10**9,)),
@@ -31,6 +31,8 @@ def test_too_many_rows_columns_or_classes():
                         learner.fit(*(np.broadcast_to(zero, shape) for shape in shapes))
                 with pytest.raises(ValueError, match="10001 classes, and the limit is 10000"):
                     learner.fit(np.zeros((10_001, 1)), np.arange(10_001))
+                with pytest.raises(ValueError, match="classes, and the limit is 10000"):
+                    learner.fit(np.broadcast_to(zero, (len(ids), 1)), ids)
         with memory_cap(50), pytest.raises(ValueError, match=r"16,?384"):
             hb.ConfusionMatrix(10**6)
 

@@ -15,7 +15,9 @@ namespace {
 constexpr double kLargestTotalWeight = 1e100;
 constexpr double kLargestTarget = 1e100;
 
-std::vector<Value> distinct_numbers(const Column& column, std::span<const std::uint32_t> rows) {
+/// Gives up once there are more than `limit`, so that a column of ids is refused cheaply.
+std::vector<Value> distinct_numbers(const Column& column, std::span<const std::uint32_t> rows,
+                                    std::size_t limit) {
   return visit_dtype(column.values.dtype, [&]<class T>(T) {
     std::array<bool, 256> small{};
     std::unordered_set<T> others;
@@ -27,6 +29,7 @@ std::vector<Value> distinct_numbers(const Column& column, std::span<const std::u
         small[static_cast<int>(x)] = true;
       } else if (!std::isnan(x)) {
         others.insert(element);
+        if (others.size() > limit) break;
       }
     }
     std::vector<Value> found;
@@ -39,6 +42,29 @@ std::vector<Value> distinct_numbers(const Column& column, std::span<const std::u
     std::ranges::for_each(others, add);
     return found;
   });
+}
+
+std::vector<Value> sorted_levels(const Column& column, std::span<const std::uint32_t> rows,
+                                 std::size_t limit) {
+  std::vector<Value> levels =
+      distinct_numbers(column, rows, column.dictionary ? rows.size() : limit);
+  if (column.dictionary) {
+    std::erase_if(levels, [](const Value& position) { return to_number(position) < 0; });
+    for (Value& level : levels) {
+      const double position = to_number(level);
+      if (position >= static_cast<double>(column.dictionary->size())) {
+        refuse("column '", column.name, "' has position ", position, " in a dictionary of ",
+               column.dictionary->size());
+      }
+      level = (*column.dictionary)[static_cast<std::size_t>(position)];
+    }
+    std::erase_if(
+        levels, [](const Value& level) { return !is_text(level) && std::isnan(to_number(level)); });
+  }
+  std::ranges::stable_sort(levels, comes_before);
+  const auto same = [](const Value& a, const Value& b) { return canonical(a) == canonical(b); };
+  levels.erase(std::unique(levels.begin(), levels.end(), same), levels.end());
+  return levels;
 }
 
 /// The column read as a feature of this kind, by row.
@@ -101,24 +127,7 @@ WeightedRows::WeightedRows(const Dataset& data)
 }
 
 std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32_t> rows) {
-  std::vector<Value> levels = distinct_numbers(column, rows);
-  if (column.dictionary) {
-    std::erase_if(levels, [](const Value& position) { return to_number(position) < 0; });
-    for (Value& level : levels) {
-      const double position = to_number(level);
-      if (position >= static_cast<double>(column.dictionary->size())) {
-        refuse("column '", column.name, "' has position ", position, " in a dictionary of ",
-               column.dictionary->size());
-      }
-      level = (*column.dictionary)[static_cast<std::size_t>(position)];
-    }
-    std::erase_if(
-        levels, [](const Value& level) { return !is_text(level) && std::isnan(to_number(level)); });
-  }
-  std::ranges::stable_sort(levels, comes_before);
-  const auto same = [](const Value& a, const Value& b) { return canonical(a) == canonical(b); };
-  levels.erase(std::unique(levels.begin(), levels.end(), same), levels.end());
-  return levels;
+  return sorted_levels(column, rows, kMaxLevels);
 }
 
 std::vector<Value> find_classes(const Column& target, std::span<const std::uint32_t> rows) {
@@ -131,11 +140,11 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
   if (!target.dictionary && !is_missing(target, rows.front())) {
     refuse_continuous(number_at(target.values, rows.front()));
   }
-  std::vector<Value> classes = levels_seen(target, rows);
+  std::vector<Value> classes = sorted_levels(target, rows, kMaxClasses);
   if (classes.empty()) refuse_missing_target(rows.front());
   for (const Value& label : classes) refuse_continuous(to_number(label));
   if (classes.size() > kMaxClasses) {
-    refuse("the target has ", classes.size(), " classes, and the limit is ", kMaxClasses,
+    refuse("the target has at least ", classes.size(), " classes, and the limit is ", kMaxClasses,
            "; if it is a quantity, use a regressor");
   }
   return classes;

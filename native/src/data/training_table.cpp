@@ -23,7 +23,8 @@ std::vector<Value> levels_of(const Column& column, const std::string& name,
       column.dictionary && (column.declared_levels || column.kind == FeatureKind::ordered);
   std::vector<Value> levels = declared ? *column.dictionary : levels_seen(column, rows);
   if (levels.size() > kMaxLevels) {
-    refuse("column '", name, "' has ", levels.size(), " levels, and the limit is ", kMaxLevels);
+    refuse("column '", name, "' has at least ", levels.size(), " levels, and the limit is ",
+           kMaxLevels);
   }
   return levels;
 }
