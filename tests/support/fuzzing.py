@@ -32,7 +32,7 @@ def fuzz(make, load, path, rounds):
     deadline, loaded = time.monotonic() + seconds, 0
     for done in itertools.count():
         if done >= rounds and time.monotonic() >= deadline:
-            return loaded / done
+            break
         draw = random.Random(f"{seed} {done}")
         path.write_bytes(make(draw))
         try:
@@ -47,6 +47,7 @@ def fuzz(make, load, path, rounds):
         except Exception as error:
             error.add_note(f"seed {seed}, round {done}; the input is {path}")
             raise
+    return loaded / done
 
 
 def use(model, draw):
@@ -82,7 +83,8 @@ def show(model):
 
 def _cells(feature, cuts, draw):
     if feature["kind"] in (1, 2):
-        choices = feature["levels"]
+        one_type = np.array(draw.choice(feature["levels"] or [0])).dtype.kind  # as in a real column
+        choices = [level for level in feature["levels"] if np.array(level).dtype.kind == one_type]
     elif feature["kind"] == 0:
         choices = [0.0, 1.0, -1e308, math.inf, *cuts, *np.nextafter(cuts, math.inf).tolist()]
     else:
