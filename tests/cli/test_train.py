@@ -238,3 +238,33 @@ def test_times_as_levels(cli, dtype):
     pl.DataFrame({"x": pl.Series([1, 2]).cast(dtype), "y": ["a", "b"]}).write_parquet("t.parquet")
     cli("train t.parquet --target y --categorical x --prune none -o m.hb")
     assert cli("predict m.hb t.parquet").out == "prediction\na\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train t.csv", "--target"),
+        ("train t.csv --target y --max-dept 3", "--max-dept"),
+        ("train t.csv --target y --max-depth deep", "--max-depth"),
+        ("train t.csv --target", "--target"),
+        ("trian t.csv", "trian"),
+    ],
+)
+def test_a_misspelt_command_line_gets_one_line(cli, line, cause):
+    done = cli.attempt(line)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert cause in done.err
+
+
+def test_a_bare_command_gets_its_help(cli):
+    done = cli.attempt("train")
+    assert "--max-depth" in done.out + done.err
+
+
+def test_a_brier_score_is_not_given_the_standard_error_of_a_difference(cli):
+    rows = [f"{i % 2},{'ab'[i % 10 in (1, 3) or i == 0]}" for i in range(200)]
+    Path("t.csv").write_text("\n".join(["x,y", *rows]))
+    errors = cli.json("train t.csv --target y --prune-on brier")["error"]
+    assert errors["cross_validated"] == pytest.approx(errors["training"], rel=0.1)
+    assert errors["standard_error"] is None
+    assert "+/-" not in cli("train t.csv --target y --prune-on brier").out

@@ -18,9 +18,9 @@ def main() -> None:
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with needs_extra("cli"):
-            from hornbeam.cli._app import app
+            from hornbeam.cli._app import run
 
-            app(prog_name="hornbeam")
+            sys.exit(run())
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except (ModuleNotFoundError, ValueError, TypeError, OSError, MemoryError) as error:

@@ -1,11 +1,13 @@
 """The list of commands. Each is one function in a module of its own."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
 
 import hornbeam
 from hornbeam.cli._ask import ask
+from hornbeam.cli._console import harmless
 from hornbeam.cli._convert import convert
 from hornbeam.cli._evaluate import evaluate
 from hornbeam.cli._masks import masks
@@ -13,6 +15,8 @@ from hornbeam.cli._options import with_groups
 from hornbeam.cli._predict import predict
 from hornbeam.cli._show import show
 from hornbeam.cli._train import train
+
+_UsageError: Any = typer.BadParameter.__base__  # Typer does not export it
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -39,3 +43,16 @@ def _options(
     ] = False,
 ) -> None:
     """Exact, readable decision trees and confusion matrices."""
+
+
+def run() -> int:
+    """Run the command that was typed, and return its exit status."""
+    try:
+        return app(prog_name="hornbeam", standalone_mode=False) or 0
+    except _UsageError as error:
+        message = error.format_message()
+        if not message.startswith("Usage:"):  # a bare command gets its help
+            command = error.ctx.command_path if error.ctx else "hornbeam"
+            message = harmless(f"hornbeam: {' '.join(message.split())} (see {command} --help)")
+        print(message, file=sys.stderr)
+        return 2

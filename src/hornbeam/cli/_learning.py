@@ -272,7 +272,9 @@ def learn(
     if errors.folds and prunes_by_folds:
         path = model.pruning_path
         chosen = path[path["index"] == model.pruned_tree_index][0]
-        errors.cross_validated, errors.standard_error = chosen.cv_error.item(), chosen.cv_std.item()
+        errors.cross_validated = chosen.cv_error.item()
+        # Under Brier pruning cv_std compares subtrees, and says nothing of the score itself.
+        errors.standard_error = None if settings.prune_on == "brier" else chosen.cv_std.item()
     elif errors.folds:
 
         def losses_without(held_out: Array) -> Array:

@@ -129,10 +129,11 @@ def _errors(errors: Errors) -> str:
         return f"{value:.2%}" if errors.measure.startswith("error rate") else figure(value)
 
     rows = [["training error", shown(errors.training), "on the rows it learned from"]]
-    if errors.cross_validated is None or errors.standard_error is None:
+    if errors.cross_validated is None:
         rows.append(["cross-validated error", "not measured", ""])
     else:
-        estimate = f"{shown(errors.cross_validated)} +/- {shown(errors.standard_error)}"
+        figures = (errors.cross_validated, errors.standard_error)
+        estimate = " +/- ".join(shown(value) for value in figures if value is not None)
         meaning = f"what to expect on new rows ({errors.folds} folds)"
         rows.append(["cross-validated error", estimate, meaning])
     title = errors.measure[0].upper() + errors.measure[1:]
