@@ -46,8 +46,11 @@ CHECKS := check-threads check-compilers check-oldest check-packages check-fuzz
 
 release-check: lint test sanitize $(CHECKS)
 
+# Files are named because ThreadSanitizer cannot load Polars, and hangs on OpenBLAS's threads.
+THREADED := -k thread tests/confusion/test_counting.py tests/confusion/test_streaming.py \
+	tests/robustness/test_concurrency.py tests/trees/test_scoring.py
 check-threads: $(VENV)/.extra-test
-	tools/sanitize.sh thread $(or $(ARGS),-k 'thread or n_jobs')
+	OPENBLAS_NUM_THREADS=1 tools/sanitize.sh thread $(or $(ARGS),$(THREADED))
 
 check-compilers: $(VENV)/.group-build
 	tools/compilers.sh $(or $(ARGS),gcc clang aarch64)
