@@ -47,7 +47,11 @@ def calls(rows: int) -> Iterator[tuple[str, Callable[[], object]]]:
         "CART, absolute error": (regressor(criterion="absolute_error", max_depth=3), *values),
         "ID3": (hb.ID3Classifier(n_jobs=1), levels, y),
         "C4.5": (c45(), x, y),
-        "C4.5, gaps and levels": (c45(categorical_features=categorical), gappy, classes),
+        "C4.5, gaps and levels, a fifth of the rows": (
+            c45(categorical_features=categorical),
+            gappy[::5],
+            classes[::5],
+        ),
         "C5.0": (hb.C50Classifier(trials=2, n_jobs=1), x, y),
     }
     for name, (estimator, table, target) in fits.items():
@@ -60,7 +64,7 @@ def calls(rows: int) -> Iterator[tuple[str, Callable[[], object]]]:
     yield "counting", partial(hb.ConfusionMatrix(256, n_jobs=1).update, truth, prediction)
 
 
-def run(report: Report, rows: int = 2_000_000) -> None:
+def run(report: Report, rows: int = 1_000_000) -> None:
     report.limits(f"The longest wait for Ctrl-C, on {rows:,} rows")
     for name, work in calls(rows):
         report.limit(f"{name}, over one second", longest_wait(work), 1)

@@ -18,6 +18,7 @@ TOPICS = (
     "quinlan",
     "shapes",
     "resources",
+    "interrupts",
     "counting",
     "embedded",
     "engines",

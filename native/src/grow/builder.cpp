@@ -14,7 +14,6 @@ namespace {
 /// Below this many cells, waking other threads costs more than a node's search.
 constexpr std::size_t kFewestSharedCells = 100'000;
 constexpr std::size_t kSubtreesPerThread = 8;
-constexpr std::size_t kNodesAPoll = 4096;
 
 struct Draft {
   Node node;
@@ -138,7 +137,7 @@ class Builder {
     workers_.clear();
     std::vector<Draft*> queue = {&root};
     for (std::size_t id = 0; id < queue.size(); ++id) {
-      if (id % kNodesAPoll == 0) team_.check_interrupt();
+      team_.check_interrupt_at(id);
       Draft& draft = *queue[id];
       if (!draft.node.is_leaf()) draft.node.first_child = queue.size();
       for (std::uint32_t branch = 0; branch < draft.node.n_children; ++branch)
@@ -147,7 +146,7 @@ class Builder {
     Tree tree;
     tree.nodes.reserve(queue.size());
     for (Draft* draft : queue) {
-      if (tree.nodes.size() % kNodesAPoll == 0) team_.check_interrupt();
+      team_.check_interrupt_at(tree.nodes.size());
       tree.nodes.push_back(std::move(draft->node));
     }
     return tree;

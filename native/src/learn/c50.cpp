@@ -22,8 +22,8 @@ constexpr double kNoBetterThanChance = 0.49;
 constexpr double kLeastPartOfLeaf = 0.3;
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
-Tree prune_globally(Tree tree, double case_scale) {
-  const std::vector<Subtree> path = assign_pruning_steps(tree);
+Tree prune_globally(Tree tree, double case_scale, Team& team) {
+  const std::vector<Subtree> path = assign_pruning_steps(tree, team);
   const double error = path.front().train_error;
   const double allowed = error + std::sqrt(error * (1 - error) / (tree.root().weight * case_scale));
   std::size_t position = 0;
@@ -121,7 +121,7 @@ class Booster {
     tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
                                      sample, splitter.objective(),
                                      {settings_.confidence, /*raise=*/first}, team_);
-    tree = prune_globally(std::move(tree), case_scale());
+    tree = prune_globally(std::move(tree), case_scale(), team_);
     if (!settings_.costs.empty()) label_by_cost(tree);
     return tree;
   }

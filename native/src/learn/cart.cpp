@@ -58,8 +58,7 @@ class Cart {
     // With no fold to follow, the tree may work in the table's own memory, which a store permits.
     if (!folds) root.store = std::make_shared<SampleStore>();
     Tree tree = grow(std::move(root), CartSplitter::Use::model, settings_);
-    model_.pruning_path = assign_pruning_steps(tree);
-    team_.check_interrupt();
+    model_.pruning_path = assign_pruning_steps(tree, team_);
     progress.finish_tree();
 
     const std::size_t most_leaves = settings_.max_leaf_nodes.value_or(tree.nodes.size());
@@ -84,9 +83,7 @@ class Cart {
  private:
   Tree grow(Sample sample, CartSplitter::Use use, const CartSettings& settings) const {
     const CartSplitter splitter(table_, *objective_, settings, sample, use);
-    Tree tree = grow_tree(table_, std::move(sample), splitter, team_);
-    team_.check_interrupt();  // as after each step that takes time by the number of nodes
-    return tree;
+    return grow_tree(table_, std::move(sample), splitter, team_);
   }
 
   HeldOutLosses no_losses() const {
@@ -107,7 +104,7 @@ class Cart {
       Tree tree = grow(subsample(table_, table_.root(), folds.training_mask(fold), team_),
                        CartSplitter::Use::fold, settings);
       const std::vector<std::uint32_t> first_index =
-          match_subtrees(assign_pruning_steps(tree), model_.pruning_path);
+          match_subtrees(assign_pruning_steps(tree, team_), model_.pruning_path);
       const std::vector<std::uint32_t> rows = folds.test_rows(fold);
       HeldOutLosses losses = no_losses();
       losses.add(tree, first_index, *objective_,

@@ -26,7 +26,7 @@ std::size_t Tree::depth() const {
 
 void make_leaf(Node& node) {
   node.first_child = node.n_children = node.fallback = 0;
-  node.splits = {};
+  node.splits = std::vector<Split>();
 }
 
 Tree renumbered(Tree tree) {

@@ -75,7 +75,9 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
                 Reach{0, reach.first, reach.first < reach.end ? id : reach.above});
   }
 
+  std::size_t added = 0;
   for (const auto [row, leaf] : find_leaves(tree, held_out, team)) {
+    team.check_interrupt_at(added++);
     const double weight = held_out.weights.weight(row);
     weight_ += weight;
     if (paired_) row_weights_.push_back(weight);

@@ -45,9 +45,10 @@ double own_saving(const Tree& tree, const Node& node) {
 
 /// The alpha at which each inner node stops being one. From the leaves up, a split absorbs the
 /// links below it that are stronger than itself, since they cannot outlive it.
-std::vector<double> collapse_points(const Tree& tree) {
+std::vector<double> collapse_points(const Tree& tree, Team& team) {
   std::vector<Link> links(tree.nodes.size());
   for (std::size_t id = links.size(); id-- > 0;) {
+    team.check_interrupt_at(id);
     const Node& node = tree.nodes[id];
     if (node.is_leaf()) continue;
     std::uint32_t below = kNoLink;
@@ -75,8 +76,8 @@ std::vector<double> collapse_points(const Tree& tree) {
 
 }  // namespace
 
-std::vector<Subtree> assign_pruning_steps(Tree& tree) {
-  const std::vector<double> alphas = collapse_points(tree);
+std::vector<Subtree> assign_pruning_steps(Tree& tree, Team& team) {
+  const std::vector<double> alphas = collapse_points(tree, team);
   std::vector<std::pair<double, std::uint32_t>> falls;
   Subtree step{.cv_error = kNaN, .cv_std = kNaN};
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) {
@@ -87,10 +88,12 @@ std::vector<Subtree> assign_pruning_steps(Tree& tree) {
       falls.emplace_back(alphas[id], id);
     }
   }
+  team.check_interrupt();
   std::ranges::sort(falls);
 
   std::vector<Subtree> path;
   for (const auto& [alpha, id] : falls) {
+    team.check_interrupt_at(id);
     if (alpha * (1 - kTie) > step.alpha) {
       path.push_back(step);
       ++step.index;

@@ -45,6 +45,10 @@ class Team {
 
   /// Throws Cancelled once the caller has asked to stop. Costs a clock read; any thread may call.
   void check_interrupt();
+  /// The same, for a loop of short steps: it looks only at every few thousandth number.
+  void check_interrupt_at(std::size_t step) {
+    if (step % 4096 == 0) check_interrupt();
+  }
 
  private:
   struct Job;
