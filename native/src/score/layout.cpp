@@ -55,6 +55,8 @@ struct Stepper {
   using Place = std::conditional_t<kSideBySide, const char*, std::ptrdiff_t>;
 
   const Step<Real>* steps;
+  const std::uint32_t* next;
+  const std::uint32_t* other;
   const std::uint32_t* jumps;
   const char* const* columns;
   std::ptrdiff_t stride;
@@ -74,30 +76,30 @@ struct Stepper {
   }
 
   std::uint32_t advance(std::size_t state, Place row) const {
-    const Step<Real>& step = steps[state];
-    const char* cell = cell_of(row, step.place);
+    const Real cut = steps[state].cut;
+    const char* cell = cell_of(row, steps[state].place);
     const Real x = load<Real>(cell);
     // Put this way round, a comparison sets the carry flag, which x86 adds in one instruction.
     if constexpr (kJumps) {
-      const std::uint32_t slot = load<BitsOf<Real>>(cell) & step.other;
-      return jumps[step.next + slot + !std::isgreaterequal(step.cut, x) +
-                   std::isunordered(step.cut, x)];
+      const std::uint32_t slot = load<BitsOf<Real>>(cell) & other[state];
+      return jumps[next[state] + slot + !std::isgreaterequal(cut, x) + std::isunordered(cut, x)];
     } else {
-      if (std::isunordered(step.cut, x)) [[unlikely]]
-        return step.other;
-      return step.next + !std::isgreaterequal(step.cut, x);
+      if (std::isunordered(cut, x)) [[unlikely]]
+        return other[state];
+      return next[state] + !std::isgreaterequal(cut, x);
     }
   }
 
   /// Not inlined, so that it has every register to itself.
   [[gnu::noinline]] void advance(const Place* rows, std::uint32_t* states,
                                  std::size_t count) const {
+    const Stepper self = *this;
     std::array<std::uint32_t, kRowsAtOnce> state;
     std::copy_n(states, kRowsAtOnce, state.begin());
     for (; count > 0; --count) {
 #pragma GCC unroll 8
       for (std::size_t lane = 0; lane < kRowsAtOnce; ++lane)
-        state[lane] = advance(state[lane], rows[lane]);
+        state[lane] = self.advance(state[lane], rows[lane]);
     }
     std::ranges::copy(state, states);
   }
@@ -108,6 +110,8 @@ struct Stepper {
 Layout::Layout(const Tree& tree, const Model& model)
     : tiles_(tree, model),
       wide_steps_(tree.nodes.size() + 1),
+      next_(wide_steps_.size()),
+      other_(wide_steps_.size()),
       moving_(wide_steps_.size()),
       jump_budget_(std::min(kSharedLevelJumps, kSharedLevelJumps / model.trees().size() +
                                                    kLevelJumpsANode * tree.nodes.size())) {
@@ -120,22 +124,34 @@ Layout::Layout(const Tree& tree, const Model& model)
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
   narrow_steps_.reserve(wide_steps_.size());
   for (const Step<double>& step : wide_steps_) {
-    narrow_steps_.push_back({narrowed(step.cut), step.place, step.next, step.other});
+    narrow_steps_.push_back({narrowed(step.cut), step.place});
   }
 }
 
 std::uint32_t Layout::add_state() {
   wide_steps_.emplace_back();
+  next_.emplace_back();
+  other_.emplace_back();
   moving_.emplace_back();
   return wide_steps_.size() - 1;
 }
 
+void Layout::define(std::uint32_t state, Step<double> step, std::uint32_t next,
+                    std::uint32_t other) {
+  wide_steps_[state] = step;
+  next_[state] = next;
+  other_[state] = other;
+  moving_[state] = 1;
+}
+
 void Layout::lead_to(std::uint32_t state, std::uint32_t target) {
+  if (has_jumps_) {
+    define(state, {kInfinity, 0}, jumps_.size(), 0);
+    jumps_.insert(jumps_.end(), 3, target);
+  } else {
+    define(state, {kInfinity, 0}, target, target);
+  }
   moving_[state] = state != target;
-  wide_steps_[state] = {kInfinity, 0, target, target};
-  if (!has_jumps_) return;
-  wide_steps_[state] = {kInfinity, 0, static_cast<std::uint32_t>(jumps_.size()), 0};
-  jumps_.insert(jumps_.end(), 3, target);
 }
 
 void Layout::add_node(const Node& node, std::uint32_t state, const Model& model) {
@@ -152,22 +168,21 @@ void Layout::add_node(const Node& node, std::uint32_t state, const Model& model)
 
 void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
                       std::uint32_t if_missing, const Schema& schema) {
-  moving_[state] = 1;
   const Feature& feature = schema.features[split.feature];
   const auto start = static_cast<std::uint32_t>(jumps_.size());
   const std::uint32_t place = split.feature - first_feature_;
   const bool by_level = split.kind == SplitKind::levels;
   if (split.kind == SplitKind::linear || (by_level && (feature.kind == FeatureKind::ordered ||
                                                        feature.levels.size() > jump_budget_))) {
-    wide_steps_[state] = wide_steps_[kEscape];
+    lead_to(state, kEscape);
   } else if (by_level) {
     jump_budget_ -= feature.levels.size();
-    wide_steps_[state] = {kInfinity, place, start, 0xFFFFFFFF};
+    define(state, {kInfinity, place}, start, 0xFFFFFFFF);
     jumps_.insert(jumps_.end(), feature.levels.size() + 1, if_missing);
     for (const auto [level, branch] : split.levels)
       jumps_[start + 1 + index(level)] = first_child + branch;
   } else if (has_jumps_) {
-    wide_steps_[state] = {split.threshold, place, start, 0};
+    define(state, {split.threshold, place}, start, 0);
     jumps_.insert(jumps_.end(),
                   {first_child + split.inversed, first_child + !split.inversed, if_missing});
   } else {
@@ -177,15 +192,19 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
       lead_to(low = add_state(), first_child + 1);
       lead_to(add_state(), first_child);
     }
-    wide_steps_[state] = {split.threshold, place, low, if_missing};
+    define(state, {split.threshold, place}, low, if_missing);
   }
 }
 
 template <class Real, bool kJumps, bool kSideBySide>
 void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
   constexpr std::size_t kStepsAPass = 4;
-  const Stepper<Real, kJumps, kSideBySide> stepper{
-      steps, jumps_.data(), block.columns + first_feature_, block.byte_stride};
+  const Stepper<Real, kJumps, kSideBySide> stepper{steps,
+                                                   next_.data(),
+                                                   other_.data(),
+                                                   jumps_.data(),
+                                                   block.columns + first_feature_,
+                                                   block.byte_stride};
   // Rows still on their way are packed together after each pass, so that one deep path does not
   // hold up the rest. Spare lanes repeat a row.
   std::array<std::uint32_t, kBlockRows + kRowsAtOnce> active;

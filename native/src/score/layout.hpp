@@ -16,15 +16,12 @@
 
 namespace hornbeam {
 
+/// What a state compares. Where it leads is kept apart, so that for floats the CPU can address
+/// both by the state alone.
 template <class Real>
 struct Step {
   Real cut;
   std::uint32_t place;  ///< its feature, counted from the first that the model uses
-  /// Without level splits: the state if x <= cut; the one after it is for x > cut.
-  /// With them: where this step's entries start in the jump table.
-  std::uint32_t next;
-  /// Without level splits: the state if x is NaN. With them: all ones for a level split, else 0.
-  std::uint32_t other;
 };
 
 class Layout {
@@ -40,6 +37,7 @@ class Layout {
   void set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
                 std::uint32_t if_missing, const Schema& schema);
   std::uint32_t add_state();
+  void define(std::uint32_t state, Step<double> step, std::uint32_t next, std::uint32_t other);
   void lead_to(std::uint32_t state, std::uint32_t target);
 
   template <class Real, bool kJumps, bool kSideBySide>
@@ -48,6 +46,11 @@ class Layout {
   Tiles tiles_;
   std::vector<Step<double>> wide_steps_;
   std::vector<Step<float>> narrow_steps_;
+  /// Without level splits: the state if x <= cut; the one after it is for x > cut.
+  /// With them: where the state's entries start in the jump table.
+  std::vector<std::uint32_t> next_;
+  /// Without level splits: the state if x is NaN. With them: all ones for a level split, else 0.
+  std::vector<std::uint32_t> other_;
   std::vector<std::uint32_t> jumps_;
   std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
   std::size_t jump_budget_ = 0;
