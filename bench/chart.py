@@ -1,4 +1,4 @@
-"""A bar for each tree benchmark against an outside peer, and for counting masks."""
+"""A bar for each one-thread tree benchmark against an outside peer, and for counting masks."""
 
 from pathlib import Path
 
@@ -12,7 +12,9 @@ def draw(report: Report, path: Path) -> None:
     bars = {
         f"{work}  ·  {peer}": ratio
         for (work, peer), ratio in report.ratios.items()
-        if work.startswith(("fit ", "score ", "masks(16)")) and not peer.startswith("reading")
+        if work.startswith(("fit ", "score ", "masks(16)"))
+        and " rows on " not in work
+        and not peer.startswith("reading")
     }
     figure = Figure(figsize=(9, 0.9 + 0.24 * len(bars)), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="times faster than the peer, on one thread")
