@@ -9,4 +9,5 @@ uv pip install --python "$venv" --resolution lowest-direct --requirements pyproj
   --all-extras --group build
 export PATH=$venv/bin:$PATH
 uv pip install --python "$venv" --no-deps --no-build-isolation --no-cache .
-python -m pytest "$@"
+# Old libraries call what their own newer dependencies deprecate, and Spark leaves sockets open.
+python -m pytest -W ignore::DeprecationWarning -W ignore::ResourceWarning "$@"

@@ -98,3 +98,17 @@ def test_a_closed_pipe_is_quiet_and_scoring_imports_little():
         assert process.stdout.readline() == b"prediction\n"
         process.stdout.close()
         assert process.stderr.read() == b"set()"
+
+
+def test_ctrl_c_is_quiet_though_a_library_wraps_it():
+    wrapping = """
+import hornbeam.cli._app
+def run():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as error:
+        raise RuntimeError("a callback failed") from error
+hornbeam.cli._app.run = run
+"""
+    with start(before=wrapping) as process:
+        assert (process.wait(60), process.stderr.read()) == (130, b"")

@@ -56,13 +56,15 @@ def test_agrees_on_every_row(tree, gaps):
     edges = rows_at_the_cuts(tree, X)
     for rows in (edges, edges.astype("f")):
         np.testing.assert_array_equal(model.predict(rows), tree.predict(rows), strict=True)
-        assert len(set(zip(model.apply(rows), tree.apply(rows), strict=True))) == model.n_leaves
+        # Leaves pair off one to one. With gaps, scikit-learn 1.6 grows some that no row reaches.
+        ours, theirs = model.apply(rows), tree.apply(rows)
+        assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
         if model.classes is not None:
             np.testing.assert_allclose(model.predict_proba(rows), tree.predict_proba(rows), 1e-12)
 
 
 def test_a_split_of_missing_against_present():
-    X = [[np.nan], [np.nan], [1], [1]]
+    X = [[np.nan], [np.nan], [1], [2]]
     model = hb.from_sklearn(DecisionTreeClassifier().fit(X, [0, 0, 1, 1]))
     assert model.predict([[np.nan], [1], [1e30]]).tolist() == [0, 1, 1]
 

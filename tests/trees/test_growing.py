@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.version import parse as parse_version
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import hornbeam as hb
@@ -209,6 +211,8 @@ def test_subsets_of_many_levels(criterion, seed):
 @pytest.mark.parametrize("limit", [{}, {"min_samples_leaf": 40}, {"min_impurity_decrease": 0.004}])
 def test_the_same_tree_as_scikit_learn(criterion, limit):
     """Real weights and large nodes keep the gains free of ties."""
+    if criterion == "absolute_error" and parse_version(sklearn.__version__) < parse_version("1.8"):
+        pytest.skip("older scikit-learn can miss the best weighted split")
     rows = 1500 if criterion == "absolute_error" else 6000
     problem = make_problem(1, rows, criterion, kinds=["single"] * 4, weights="real")
     X, y, weights = problem.frame().to_numpy(), problem.y, problem.weights

@@ -89,6 +89,8 @@ def _from_text(name: str, series: nw.Series[Any]) -> Column:
             original.to_physical().cast(int).fill_null(-1).to_numpy(),
             original.dtype.categories.to_list(),
         )
+    elif len(original) == 0:  # older Arrow cannot combine no chunks of a dictionary
+        codes, levels = np.empty(0, np.int32), []
     else:
         encoded = (
             original.dictionary_encode() if series.dtype == nw.String else original

@@ -3,6 +3,9 @@
 import io
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
 
 from hornbeam._extras import needs_extra
 from hornbeam.cli._console import harmless
@@ -14,10 +17,8 @@ def main() -> None:
     """Run the command line. Trouble that the user can mend is one line on stderr, and status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Leaving by an exception lets unfinished output be removed.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with needs_extra("cli"):
+        with _leaving_on_signals(), needs_extra("cli"):
             from hornbeam.cli._app import run
 
             sys.exit(run())
@@ -29,8 +30,26 @@ def main() -> None:
         if not type(error).__module__.startswith("polars."):
             raise
         sys.exit(f"hornbeam: the table cannot be used: {harmless(_one_line(error))}")
+
+
+@contextmanager
+def _leaving_on_signals() -> Iterator[None]:
+    """Ctrl-C and SIGTERM leave by an exception, which lets unfinished output be removed."""
+    received: list[int] = []
+
+    def leave(number: int, _frame: object) -> NoReturn:
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, leave) for number in numbers}
+    try:
+        yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if received:  # a library may have turned the exception into one of its own
+            sys.exit(128 + received[0])
 
 
 def _one_line(error: Exception) -> str:

@@ -153,7 +153,7 @@ def _by_format(text: pl.Series, form: str, dtype: pl.Datetime) -> pl.Series:
         reason = str(error).splitlines()[0]
         raise ValueError(f"--date-format cannot use {form!r}: {reason}") from None
     # %Y would take the 24 of 31/01/24 for the year 24.
-    return times.set((times.dt.year() < 100).fill_null(False), None)
+    return pl.select(pl.when(times.dt.year() >= 100).then(times)).to_series()
 
 
 def read_durations(column: Column, layout: Layout) -> Reading:
