@@ -158,6 +158,7 @@ def _tree_answer(model, nodes, row):
         return (node["label"], probabilities) if model["classes"] else node["value"]
     classes = range(len(model["classes"]))
     mixed = [sum(part * probabilities[k] for _, part, probabilities in reached) for k in classes]
-    costs = model["costs"] or [float(true != said) for true in classes for said in classes]
+    if not (costs := model["costs"]):
+        return next(k for k in classes if mixed[k] >= max(mixed) * (1 - TIE)), mixed
     risks = [sum(mixed[k] * costs[k * len(classes) + said] for k in classes) for said in classes]
     return next(k for k in classes if risks[k] <= min(risks) * (1 + TIE)), mixed
