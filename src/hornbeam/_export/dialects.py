@@ -210,7 +210,9 @@ class DuckDB(Dialect):
         return f'CAST({column} AS VARCHAR) COLLATE "binary"'
 
     def _read_time(self, column: str, feature: Feature) -> str:
-        return f"(epoch_us({column}) + nanosecond({column}) % 1000 / 1000e0)"
+        # Before 1970, DuckDB 1 rounds to the next microsecond up; its parity gives that away.
+        micro, nano = f"epoch_us({column})", f"nanosecond({column})"
+        return f"({micro} - (xor({micro}, {nano} // 1000) & 1) + {nano} % 1000 / 1000e0)"
 
 
 class PostgreSQL(Dialect):
