@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "support/simd.hpp"
 
@@ -15,11 +16,15 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kShortIndices = std::size_t{1} << 16U;
-constexpr std::size_t kGroup = 32;
+constexpr std::size_t kLargestGroup = 32;
+/// Labels encoded at a time. Reading more than two cache lines of a side in one burst leaves memory
+/// idle while they are counted.
+template <class T>
+constexpr std::size_t kGroupOf = std::min(kLargestGroup, 128 / sizeof(T));
 
 std::size_t lanes_for(std::size_t cells) {
   if (cells > 8192) return 1;
-  return std::clamp<std::size_t>(std::bit_floor(2048 / cells), 2, kGroup);
+  return std::clamp<std::size_t>(std::bit_floor(2048 / cells), 2, kLargestGroup);
 }
 
 struct FusedLoop {
@@ -45,7 +50,7 @@ struct InPlace {
 struct Saturated {
   using Source = std::int64_t;
   using Label = std::int16_t;
-  alignas(32) std::array<std::byte, kGroup * sizeof(Label)> labels;
+  alignas(32) std::array<std::byte, kGroupOf<Source> * sizeof(Label)> labels;
 
   HORNBEAM_AVX2 static __m256i pack_halves(const std::byte* eight) {
     return _mm256_packs_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(eight)),
@@ -53,10 +58,8 @@ struct Saturated {
   }
 
   HORNBEAM_AVX2 const std::byte* operator()(const std::byte* group) {
-    for (std::size_t i = 0; i < labels.size(); i += 32, group += 128) {
-      const __m256i packed = _mm256_packs_epi32(pack_halves(group), pack_halves(group + 64));
-      _mm256_store_si256(reinterpret_cast<__m256i*>(&labels[i]), packed);
-    }
+    const __m256i packed = _mm256_packs_epi32(pack_halves(group), pack_halves(group + 64));
+    _mm256_store_si256(reinterpret_cast<__m256i*>(labels.data()), packed);
     return labels.data();
   }
 };
@@ -64,21 +67,31 @@ struct Saturated {
 
 template <class Loader, class Index>
 std::size_t count_groups_indexed_by(FusedLoop loop, RawBlock block) {
+  constexpr std::size_t kGroup = kGroupOf<typename Loader::Source>;
   constexpr std::size_t kGroupBytes = kGroup * sizeof(typename Loader::Source);
   std::array<Index, kGroup> lane;
   for (std::size_t i = 0; i < kGroup; ++i) lane[i] = i & (loop.lanes - 1U);
   alignas(64) std::array<std::array<Index, kGroup>, 2> cells;
+  // Memory is asked for a line at a time, between the increments. A burst of requests would wait
+  // for free slots, and hold up the counting.
+  constexpr std::size_t kLines = 2 * std::max<std::size_t>(kGroupBytes / 64, 1);
   const auto count = [&](std::size_t group) {
-#pragma GCC unroll 32
-    for (const Index cell : cells[group % 2]) ++loop.counts[cell];
+    const Index* cell = cells[group % 2].data();
+    const std::byte* one_side = block.truth.data + group * kGroupBytes;
+    const std::byte* other_side = block.prediction.data + group * kGroupBytes;
+#pragma GCC unroll 1  // or the compiler bunches the requests again
+    for (std::size_t line = 0; line < kLines; ++line) {
+      prefetch_ahead(one_side, 1);
+      one_side = std::exchange(other_side, one_side + 64);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kGroup / kLines; ++i) ++loop.counts[*cell++];
+    }
   };
 
   // Each group is counted one turn late, when its cells have long been stored.
   std::size_t group = 0;
   for (; group < block.size / kGroup; ++group) {
     const std::size_t offset = group * kGroupBytes;
-    prefetch_ahead(block.truth.data + offset, kGroupBytes);
-    prefetch_ahead(block.prediction.data + offset, kGroupBytes);
     Loader load_truth;
     Loader load_prediction;
     const std::byte* const truth = load_truth(block.truth.data + offset);
@@ -108,7 +121,9 @@ PairTally::PairTally(std::size_t n_codes, CpuPath cpu)
     : n_codes_(n_codes),
       lanes_(lanes_for(n_codes * n_codes)),
       cpu_(cpu),
-      counts_(n_codes * n_codes * lanes_) {}
+      counts_(size()) {
+  std::fill_n(counts_.data(), size(), 0);
+}
 
 void PairTally::add(const CodedBlock& block) {
   make_room(block.elements());
@@ -169,8 +184,8 @@ void PairTally::make_room(std::size_t elements) {
   since_spill_ += elements;
   if (since_spill_ <= std::numeric_limits<std::uint32_t>::max()) return;
   spilled_.resize(n_codes_ * n_codes_);
-  for (std::size_t i = 0; i < counts_.size(); ++i) spilled_[i / lanes_] += counts_[i];
-  std::ranges::fill(counts_, 0);
+  for (std::size_t i = 0; i < size(); ++i) spilled_[i / lanes_] += counts_[i];
+  std::fill_n(counts_.data(), size(), 0);
   since_spill_ = elements;
 }
 

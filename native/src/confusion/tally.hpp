@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "confusion/scanner.hpp"
+#include "support/buffer.hpp"
 
 namespace hornbeam {
 
@@ -33,6 +34,7 @@ class PairTally {
   }
 
  private:
+  std::size_t size() const { return n_codes_ * n_codes_ * lanes_; }
   void make_room(std::size_t elements);
 
   std::size_t n_codes_;
@@ -41,7 +43,7 @@ class PairTally {
   std::size_t lanes_;
   CpuPath cpu_;
   /// 32 bits keep twice as many cells in cache. They move to spilled_ before they could overflow.
-  std::vector<std::uint32_t> counts_;
+  Buffer<std::uint32_t> counts_;
   std::vector<std::uint64_t> spilled_;
   std::uint64_t since_spill_ = 0;
 };

@@ -2,16 +2,20 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
 namespace hornbeam {
+
+struct FreeMemory {
+  bool huge;
+  void operator()(void* memory) const;
+};
+
+/// Uninitialised memory. A large block gets huge pages where the system has them, since faulting in
+/// and looking up small ones would take a tenth of a fit.
+std::unique_ptr<void, FreeMemory> allocate(std::size_t bytes);
 
 /// An array that is never initialised and never shrinks, with room after its end for the widest
 /// vector load or store.
@@ -24,11 +28,11 @@ class Buffer {
   /// Returns room for `size` items. Growing discards the contents.
   T* reserve(std::size_t size) {
     if (size >= capacity_) grow(size);
-    return items_.get();
+    return data();
   }
 
-  T* data() const { return items_.get(); }
-  T& operator[](std::size_t i) const { return items_[i]; }
+  T* data() const { return static_cast<T*>(items_.get()); }
+  T& operator[](std::size_t i) const { return data()[i]; }
 
  private:
   static constexpr std::size_t kSlack = 64 / sizeof(T);
@@ -36,20 +40,11 @@ class Buffer {
   [[gnu::noinline]] void grow(std::size_t size) {
     items_.reset();
     capacity_ = 0;
-    items_ = std::make_unique_for_overwrite<T[]>(size + kSlack);
+    items_ = allocate((size + kSlack) * sizeof(T));
     capacity_ = size + 1;
-#ifdef MADV_HUGEPAGE
-    // Faulting in small pages would take a tenth of a fit.
-    constexpr std::size_t kPage = 4096;
-    if (const std::size_t bytes = size * sizeof(T); bytes >= (std::size_t{4} << 20)) {
-      char* start = reinterpret_cast<char*>(items_.get());
-      const std::size_t skip = kPage - reinterpret_cast<std::uintptr_t>(start) % kPage;
-      madvise(start + skip, bytes - skip, MADV_HUGEPAGE);
-    }
-#endif
   }
 
-  std::unique_ptr<T[]> items_;
+  std::unique_ptr<void, FreeMemory> items_;
   std::size_t capacity_ = 0;
 };
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'buffer.cpp',
   'execution.cpp',
   'files.cpp',
   'team.cpp',
