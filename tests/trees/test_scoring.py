@@ -103,6 +103,27 @@ def test_leaves(cpu_path, shape, dtype):
         assert np.array_equal(model.apply(X[-rows:]), wanted[-rows:])
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("cut", [0.0, -0.0, 0.1, -0.75, 1e-42, -1e-50, 3e38, 1e60])
+def test_one_odd_value_among_plain_rows(cpu_path, cut, dtype):
+    # A gap or a near tie ends a quicker layout's turn, so each gets a block of rows to itself.
+    step = abs(cut) / 4 or 1
+    training = np.array([[cut - step, 0, 0], [cut + step, 0, 0], [cut + step, 0, 1]])
+    model = hb.CARTClassifier(prune=None, max_surrogates=0).fit(training, [0, 1, 2]).model_
+    ends = np.array([-np.inf, np.inf])
+    with np.errstate(over="ignore", under="ignore"):
+        near = [each(model.root.split.threshold) for each in (np.float32, np.float64)]
+        near += [x for each in near for x in np.nextafter(each, ends.astype(each.dtype))]
+        odd = np.array([*near, *ends, 0.0, -0.0, np.nan]).astype(dtype)
+    X = np.random.default_rng(0).normal(size=(len(odd) * 300, 3)).astype(dtype)
+    X[:, 1] = np.nan  # unused
+    X[150::300, 0] = odd
+    wanted = walk.leaves(model.root, as_table(X))
+    assert len(set(wanted[150::300])) > 1
+    for name, layout in LAYOUTS.items():
+        assert np.array_equal(model.apply(layout(X)), wanted), name
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_answers_are_those_of_the_leaves(cpu_path, shape):
     model = fresh(cart(shape))

@@ -118,10 +118,7 @@ std::size_t count_groups(FusedLoop loop, RawBlock block) {
 }  // namespace
 
 PairTally::PairTally(std::size_t n_codes, CpuPath cpu)
-    : n_codes_(n_codes),
-      lanes_(lanes_for(n_codes * n_codes)),
-      cpu_(cpu),
-      counts_(size()) {
+    : n_codes_(n_codes), lanes_(lanes_for(n_codes * n_codes)), cpu_(cpu), counts_(size()) {
   std::fill_n(counts_.data(), size(), 0);
 }
 

@@ -5,7 +5,6 @@
 // is the run sorted again by the full ones, so float64 stays exact at float32's cost.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -13,18 +12,10 @@
 #include <vector>
 
 #include "data/sample.hpp"
+#include "support/numbers.hpp"
 #include "support/team.hpp"
 
 namespace hornbeam {
-
-inline constexpr std::uint32_t kMissingKey = 0xFFFFFFFF;
-
-/// An integer that orders as the float does, with both zeros equal and NaN last.
-inline std::uint32_t sort_key(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value + 0.0F);
-  const std::uint32_t flip = (0 - (bits >> 31)) | 0x80000000;
-  return value == value ? bits ^ flip : kMissingKey;
-}
 
 class Presorter {
  public:

@@ -24,10 +24,24 @@ class Answers {
   /// Voters are `smoothed`: drawn towards the root by one case, so that a tiny leaf is not certain.
   Answers(const Tree& tree, const ModelData& model, bool smoothed);
 
-  Answer at(std::size_t node) const {
-    const std::size_t start = counted_ ? node * classes_ : classes_ - 1 - index(labels_[node]);
-    return {labels_[node], confidences_[node], std::span(probabilities_).subspan(start, classes_)};
+  /// A loop that stores bytes can keep this in registers, as it could not the vectors.
+  struct View {
+    std::size_t classes;
+    bool counted;
+    const ClassIndex* labels;
+    const double* confidences;
+    const double* probabilities;
+
+    Answer at(std::size_t node) const {
+      const std::size_t start = counted ? node * classes : classes - 1 - index(labels[node]);
+      return {labels[node], confidences[node], {probabilities + start, classes}};
+    }
+  };
+
+  View view() const {
+    return {classes_, counted_, labels_.data(), confidences_.data(), probabilities_.data()};
   }
+  Answer at(std::size_t node) const { return view().at(node); }
 
  private:
   std::size_t classes_;

@@ -30,12 +30,13 @@ class BlockScorer {
 
   /// Calls take(row in block, answer).
   template <class Take>
-  void for_each_answer(std::size_t tree, const Take& take) {
+  void for_each_answer(std::size_t tree, const Take take) {
     const auto leaves = cursor_.leaves(tree);
     const Answers& answers = plan_.answers[tree];
+    const Answers::View view = answers.view();
     for (std::size_t i = 0; i < leaves.size(); ++i) {
       if (leaves[i] != kUnfinished) [[likely]] {
-        take(i, answers.at(leaves[i]));
+        take(i, view.at(leaves[i]));
       } else {
         take(i, walker_.answer(plan_.model.trees()[tree], answers, cursor_.row(i)));
       }

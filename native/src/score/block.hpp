@@ -10,6 +10,9 @@
 #include <span>
 #include <type_traits>
 
+#include "hornbeam/execution.hpp"
+#include "support/numbers.hpp"
+
 namespace hornbeam {
 
 inline constexpr std::size_t kBlockRows = 256;
@@ -19,6 +22,16 @@ inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
 struct Upcoming {
   std::span<const char* const> starts = {};  ///< one for a row-major table, else one a column
   std::size_t bytes_a_row = 0;
+
+  /// Out of line, GCC would find that this has no effect, and drop the call.
+  [[gnu::always_inline]] void fetch(std::size_t first_row, std::size_t rows) const {
+    constexpr std::size_t kLine = 64;
+    const std::size_t begin = round_up(first_row * bytes_a_row, kLine);
+    const std::size_t end = (first_row + rows) * bytes_a_row;
+    for (std::size_t i = 0; begin < end && i < starts.size(); ++i) {
+      for (std::size_t at = begin; at < end; at += kLine) __builtin_prefetch(starts[i] + at, 0, 2);
+    }
+  }
 };
 
 /// Up to kBlockRows rows. Feature j of row i lies at columns[j] + i * byte_stride. A level is
@@ -29,7 +42,15 @@ struct Block {
   std::size_t rows;
   Upcoming upcoming;
   bool side_by_side;  ///< a row's features are adjacent, as in a row-major matrix
-  bool for_tiles;     ///< they are also floats, and AVX-512 may be used
+  CpuPath cpu;
+};
+
+/// What a state of a Layout compares. Where it leads is kept apart, so that for floats the CPU can
+/// address both by the state alone.
+template <class Real>
+struct Step {
+  Real cut;
+  std::uint32_t place;  ///< its feature, counted from the first that the model uses
 };
 
 template <class Real>

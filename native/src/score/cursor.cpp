@@ -16,7 +16,8 @@ std::uintptr_t address(const VectorView& view) {
 
 BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu)
     : rows(table.rows),
-      readers(bind_columns(table, plan.model.schema(), plan.levels, plan.model.used_features())) {
+      readers(bind_columns(table, plan.model.schema(), plan.levels, plan.model.used_features())),
+      cpu(cpu) {
   const auto used = plan.model.used_features();
   if (used.empty()) return;
   const VectorView& first = readers[used.front()].column().values;
@@ -34,7 +35,6 @@ BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu
                values.byte_stride == byte_stride;
   }
   side_by_side = side_by_side && in_place;
-  for_tiles = side_by_side && narrow && cpu == CpuPath::avx512;
   const bool row_major = byte_stride > 8;
   if (!one_stride || byte_stride * (row_major ? 1 : std::ssize(used)) > kWidestFetchedRow) return;
   for (const std::uint32_t feature : used.first(row_major ? 1 : used.size())) {
@@ -47,7 +47,7 @@ BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
 
 void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   first_ = first;
-  block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.for_tiles};
+  block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.cpu};
   const std::size_t next = first + rows;
   if (!table_.streams.empty() && next + kBlockRows < table_.rows) {
     upcoming_ = table_.streams;

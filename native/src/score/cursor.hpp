@@ -20,10 +20,10 @@ struct BoundTable {
 
   std::size_t rows;
   std::vector<ColumnReader> readers;  // by feature
+  CpuPath cpu;
   bool in_place = true;
   bool narrow = true;  // cells are floats, not doubles
   bool side_by_side = true;
-  bool for_tiles = false;
   std::ptrdiff_t byte_stride = 0;
   std::vector<const char*> streams;  // where the memory worth fetching ahead starts
 };

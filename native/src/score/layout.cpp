@@ -36,18 +36,6 @@ std::size_t typical_depth(const Tree& tree) {
   return depth;
 }
 
-/// Out of line, GCC would find that this has no effect, and drop the call.
-[[gnu::always_inline]] inline void fetch(const Upcoming& upcoming, std::size_t first_row,
-                                         std::size_t rows) {
-  constexpr std::size_t kLine = 64;
-  const std::size_t begin = round_up(first_row * upcoming.bytes_a_row, kLine);
-  const std::size_t end = (first_row + rows) * upcoming.bytes_a_row;
-  for (std::size_t i = 0; begin < end && i < upcoming.starts.size(); ++i) {
-    for (std::size_t at = begin; at < end; at += kLine)
-      __builtin_prefetch(upcoming.starts[i] + at, 0, 2);
-  }
-}
-
 /// Takes a few rows through the steps together, so that their loads overlap.
 template <class Real, bool kJumps, bool kSideBySide>
 struct Stepper {
@@ -116,16 +104,19 @@ Layout::Layout(const Tree& tree, const Model& model)
       jump_budget_(std::min(kSharedLevelJumps, kSharedLevelJumps / model.trees().size() +
                                                    kLevelJumpsANode * tree.nodes.size())) {
   if (!model.used_features().empty()) first_feature_ = model.used_features().front();
+  first_steps_ = typical_depth(tree);
+  first_steps_finish_ = first_steps_ == tree.depth();
   for (const Node& node : tree.nodes) {
     for (const Split& split : node.splits) has_jumps_ |= split.kind == SplitKind::levels;
+    first_steps_finish_ &= node.is_leaf() || !node.splits.front().inversed;
   }
-  first_steps_ = typical_depth(tree);
   lead_to(kEscape, kEscape);
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
   narrow_steps_.reserve(wide_steps_.size());
   for (const Step<double>& step : wide_steps_) {
     narrow_steps_.push_back({narrowed(step.cut), step.place});
   }
+  if (!has_jumps_) carries_ = Carries(wide_steps_, next_, model.used_features(), first_steps_);
 }
 
 std::uint32_t Layout::add_state() {
@@ -208,23 +199,29 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
   // Rows still on their way are packed together after each pass, so that one deep path does not
   // hold up the rest. Spare lanes repeat a row.
   std::array<std::uint32_t, kBlockRows + kRowsAtOnce> active;
-  std::size_t count = block.rows;
-  Upcoming upcoming = block.upcoming;
-  if (block.for_tiles && !tiles_.empty()) {
+  std::size_t started = 0;  // leading rows that a quicker layout has taken some or all of the way
+  bool arrived = false;
+  std::size_t pass_steps = first_steps_;
+  if (std::is_same_v<Real, float> && kSideBySide && block.cpu == CpuPath::avx512 &&
+      !tiles_.empty()) {
     tiles_.find_leaves(block, leaves);
     if (std::count(leaves, leaves + block.rows, kUnfinished) == 0) return;
-    upcoming = {};
-    count = 0;
-    for (std::uint32_t row = 0; row < block.rows; ++row) {
-      active[count] = row;
-      count += leaves[row] == kUnfinished;
-      leaves[row] = std::max(leaves[row] + 1, 1U);
-    }
+    for (; started < block.rows; ++started) leaves[started] = std::max(leaves[started] + 1, 1U);
   } else {
-    std::iota(active.begin(), active.begin() + count, 0);
-    std::fill_n(leaves, count, 1);
+    started = carries_.advance<Real>(block, leaves);
+    arrived = first_steps_finish_;
+    if (started == block.rows) pass_steps = kStepsAPass;
   }
-  for (std::size_t pass_steps = first_steps_; count > 0; pass_steps = kStepsAPass, upcoming = {}) {
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < started && !arrived; ++row) {
+    active[count] = row;
+    count += moving_[leaves[row]];
+  }
+  std::fill(leaves + started, leaves + block.rows, 1);
+  std::iota(&active[count], &active[count + block.rows - started], started);
+  count += block.rows - started;
+
+  for (std::size_t fetched = started; count > 0; pass_steps = kStepsAPass) {
     std::fill_n(active.begin() + count, kRowsAtOnce, active[count - 1]);
     std::array<std::uint32_t, kBlockRows> states;
     std::array<decltype(stepper.locate(0)), kBlockRows> rows;
@@ -233,7 +230,8 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
       rows[i] = stepper.locate(active[i]);
     }
     for (std::size_t first = 0; first < count; first += kRowsAtOnce) {
-      fetch(upcoming, first, kRowsAtOnce);
+      if (fetched < block.rows)
+        block.upcoming.fetch(std::exchange(fetched, fetched + kRowsAtOnce), kRowsAtOnce);
       stepper.advance(&rows[first], &states[first], pass_steps);
     }
     std::size_t kept = 0;

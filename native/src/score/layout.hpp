@@ -12,17 +12,10 @@
 #include <vector>
 
 #include "hornbeam/model.hpp"
+#include "score/carries.hpp"
 #include "score/tiles.hpp"
 
 namespace hornbeam {
-
-/// What a state compares. Where it leads is kept apart, so that for floats the CPU can address
-/// both by the state alone.
-template <class Real>
-struct Step {
-  Real cut;
-  std::uint32_t place;  ///< its feature, counted from the first that the model uses
-};
 
 class Layout {
  public:
@@ -44,6 +37,7 @@ class Layout {
   void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
 
   Tiles tiles_;
+  Carries carries_;
   std::vector<Step<double>> wide_steps_;
   std::vector<Step<float>> narrow_steps_;
   /// Without level splits: the state if x <= cut; the one after it is for x > cut.
@@ -55,7 +49,8 @@ class Layout {
   std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
   std::size_t jump_budget_ = 0;
   std::uint32_t first_feature_ = 0;
-  std::size_t first_steps_ = 0;  // taken before the first look at which rows have arrived
+  std::size_t first_steps_ = 0;      // taken before the first look at which rows have arrived
+  bool first_steps_finish_ = false;  // for every row without gaps
   bool has_jumps_ = false;
 };
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'answers.cpp',
+  'carries.cpp',
   'cursor.cpp',
   'layout.cpp',
   'row_scorer.cpp',

@@ -19,6 +19,8 @@ struct Scorer::Plan {
       if (classes() > 0) answers.emplace_back(tree, model.data(), model.trees().size() > 1);
       most_nodes = std::max(most_nodes, tree.nodes.size());
     }
+    if (classes() > 0) return;
+    for (const Node& node : model.trees().front().nodes) values.push_back(node.value);
   }
 
   std::size_t classes() const { return model.schema().classes.size(); }
@@ -33,6 +35,7 @@ struct Scorer::Plan {
   std::vector<LevelIndex> levels;  // by feature
   std::vector<Layout> layouts;     // by tree
   std::vector<Answers> answers;    // by tree
+  std::vector<double> values;      // by node, in regression; the nodes would crowd the cache
 };
 
 }  // namespace hornbeam

@@ -28,7 +28,7 @@ void classify(const Plan& plan, const Table& table, const Execution& run, const 
   const std::size_t classes = plan.classes();
   score_blocks(plan, table, run, [&](BlockScorer& block, std::size_t first, std::size_t rows) {
     if (plan.layouts.size() == 1) {
-      return block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
+      return block.for_each_answer(0, [=](std::size_t i, const Answer& answer) {
         take(first + i, answer.label, answer.probabilities);
       });
     }
@@ -69,10 +69,10 @@ void Scorer::predict(const Table& table, std::span<ClassIndex> out, const Execut
 void Scorer::predict(const Table& table, std::span<double> out, const Execution& run) const {
   plan_->require_classifier(false);
   check_output(out.size(), table.rows, 1);
-  const Node* nodes = model().trees().front().nodes.data();
+  const double* values = plan_->values.data();
   score_blocks(*plan_, table, run, [&](BlockScorer& block, std::size_t first, std::size_t) {
-    block.for_each_leaf(
-        0, [&](std::size_t i, std::uint32_t leaf) { out[first + i] = nodes[leaf].value; });
+    block.for_each_leaf(0,
+                        [&](std::size_t i, std::uint32_t leaf) { out[first + i] = values[leaf]; });
   });
 }
 

@@ -37,6 +37,15 @@ constexpr std::size_t round_up(std::size_t count, std::size_t step) {
   return (count + step - 1) / step * step;
 }
 
+inline constexpr std::uint32_t kMissingKey = 0xFFFFFFFF;
+
+/// An integer that orders as the float does, with both zeros equal and NaN last.
+inline std::uint32_t sort_key(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value + 0.0F);
+  const std::uint32_t flip = (0 - (bits >> 31)) | 0x80000000;
+  return value == value ? bits ^ flip : kMissingKey;
+}
+
 /// log2 of a positive normal number; finite for 0. The C library's differs in the last bit
 /// between CPUs and does not vectorise.
 inline double portable_log2(double x) {
