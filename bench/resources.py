@@ -59,6 +59,7 @@ def run(report: Report) -> None:
         return
     cases = (
         ("one tree", {}, 3),
+        ("one tree, 32 threads", {"n_jobs": 32}, 3),
         ("10 folds, one at a time", {"prune": "1se"}, 5.5),
         ("10 folds, two at a time", {"prune": "1se", "n_jobs": 2}, 8),
         ("scoring", None, 0.1),

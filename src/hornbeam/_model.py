@@ -161,15 +161,16 @@ class Model:
     def _table(self, X: Any) -> native.Table:
         return tables.scoring_table(tables.open_table(X), self._expected)
 
+    def _class_positions(self, X: Any, n_jobs: int | None) -> Array:
+        """Each row's class by position, so that labels are converted once and not for every row."""
+        return self._scorer.predict_labels(self._table(X), np.arange(len(self._labels)), n_jobs)
+
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """A label, or a regression value, for each row."""
         if not self._labels:
             return self._scorer.predict_values(self._table(X), n_jobs)
         if self._classes.dtype.hasobject or self._classes.itemsize == 0:
-            positions = np.arange(len(self._labels))
-            return self._classes.take(
-                self._scorer.predict_labels(self._table(X), positions, n_jobs)
-            )
+            return self._classes.take(self._class_positions(X, n_jobs))
         return self._scorer.predict_labels(self._table(X), self._classes, n_jobs)
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Array:
@@ -185,9 +186,9 @@ class Model:
         """The answer for one row: a mapping by name, or a sequence of every feature's value."""
         return self._row_scorer.predict(row)
 
-    def count_gaps(self, X: Any) -> dict[str, Gaps]:
+    def count_gaps(self, X: Any, *, n_jobs: int | None = None) -> dict[str, Gaps]:
         """For each used feature, the values of X that the model has to do without."""
-        found = self._scorer.count_gaps(self._table(X))
+        found = self._scorer.count_gaps(self._table(X), n_jobs)
         return {self._expected.names[j]: Gaps(missing, unseen) for j, missing, unseen in found}
 
     # Pruning

@@ -12,7 +12,6 @@ from hornbeam._confusion import ConfusionMatrix
 from hornbeam._input import tables
 from hornbeam._input.columns import Column
 from hornbeam._model import Model
-from hornbeam._types import Array
 
 
 def columns_in_use(model: Model, names: Sequence[Any]) -> dict[str, Any]:
@@ -28,11 +27,6 @@ def columns_in_use(model: Model, names: Sequence[Any]) -> dict[str, Any]:
 
     model.apply(tables.Source(0, len(names), note, list(names)), n_jobs=1)
     return found or dict(zip(["rows"], names, strict=False))
-
-
-def class_positions(model: Model, rows: Any) -> Array:
-    """Each row's class by position, so that labels are converted once and not for every row."""
-    return model._scorer.predict_labels(model._table(rows), np.arange(len(model._labels)), 1)
 
 
 def check_model(model: object, with_classes: bool = False) -> None:

@@ -113,7 +113,7 @@ def _predictions(model: Model, part: Any) -> Any:
     if model.classes is None:
         values = model.predict(part, n_jobs=1)
     else:
-        values = pd.Series(model.classes).array.take(_partitions.class_positions(model, part))
+        values = pd.Series(model.classes).array.take(model._class_positions(part, n_jobs=1))
     return pd.Series(values, part.index, values.dtype, "prediction", copy=False)
 
 

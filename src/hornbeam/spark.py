@@ -123,7 +123,7 @@ def _values(model: Model, rows: Any) -> Any:
 
 
 def _predictions(model: Model, rows: Any) -> Any:
-    return _labels(model).take(_partitions.class_positions(model, rows))
+    return _labels(model).take(model._class_positions(rows, n_jobs=1))
 
 
 def _probabilities(model: Model, rows: Any) -> Any:

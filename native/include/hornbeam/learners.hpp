@@ -31,7 +31,7 @@ struct Dataset {
 };
 
 /// The classes a learner will find, in the order that per-class settings must follow.
-std::vector<Value> classes_of(const Dataset& data);
+std::vector<Value> classes_of(const Dataset& data, const Execution& run = {.threads = 1});
 
 /// Where a learner sends word while it runs. Both are optional.
 struct Observer {

@@ -47,73 +47,122 @@ std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_
 }  // namespace
 
 template <class ItemAt>
-void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t count) {
+void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t count, Desk& desk,
+                       RowLoops loops) {
+  const CpuPath cpu = loops.team.cpu();
   std::uint32_t lowest = kMissingKey;
   std::uint32_t highest = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    lowest = std::min(lowest, key_of(item_at(i)));
-    highest = std::max(highest, key_of(item_at(i)));
-  }
+  loops.run(count, [&](std::size_t first, std::size_t end) {
+    vectorised(cpu, [&, item_at, first, end] {
+      std::uint32_t low = kMissingKey;
+      std::uint32_t high = 0;
+      for (std::size_t i = first; i < end; ++i) {
+        low = std::min(low, key_of(item_at(i)));
+        high = std::max(high, key_of(item_at(i)));
+      }
+      const std::lock_guard lock(mutex_);
+      lowest = std::min(lowest, low);
+      highest = std::max(highest, high);
+    });
+  });
   const int bits = std::bit_width(highest - lowest);
   Item* out = items_.data() + begin;
   if (count <= kLargestBin || bits == 0) {
-    for (std::size_t i = 0; i < count; ++i) out[i] = item_at(i);
+    loops.run(count, [=](std::size_t first, std::size_t end) {
+      vectorised(cpu, [=] {
+        for (std::size_t i = first; i < end; ++i) out[i] = item_at(i);
+      });
+    });
+    const std::lock_guard lock(mutex_);
     bins_.push_back({begin, count, lowest, bits});
     return;
   }
   const int shift = std::max(bits - kTopBits, 0);
-  counts_.assign(((highest - lowest) >> shift) + 1, 0);
-  std::uint32_t* next = counts_.data();
-  for (std::size_t i = 0; i < count; ++i) ++next[(key_of(item_at(i)) - lowest) >> shift];
-  for (std::uint32_t top = 0, start = 0; top < counts_.size(); start += next[top++]) {
-    if (next[top] > 0) bins_.push_back({begin + start, next[top], lowest + (top << shift), shift});
-  }
-  starts_from_counts(counts_);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Item item = item_at(i);
-    out[next[(key_of(item) - lowest) >> shift]++] = item;
+  const auto top_of = [=](Item item) { return (key_of(item) - lowest) >> shift; };
+  const std::uint32_t tops = top_of(Item{highest} << 32) + 1;
+  CountingSort& sort = desk.by_top_bits;
+  sort.count(loops, count, tops, [=](std::size_t first, std::size_t end, std::uint32_t* sizes) {
+    vectorised(cpu, [=] {
+      for (std::size_t i = first; i < end; ++i) ++sizes[top_of(item_at(i))];
+    });
+  });
+  sort.place([=](std::size_t first, std::size_t end, std::uint32_t* next) {
+    vectorised(cpu, [=] {
+      for (std::size_t i = first; i < end; ++i) {
+        const Item item = item_at(i);
+        out[next[top_of(item)]++] = item;
+      }
+    });
+  });
+  const auto starts = sort.starts();
+  const std::lock_guard lock(mutex_);
+  for (std::uint32_t top = 0; top < tops; ++top) {
+    if (const std::size_t size = starts[top + 1] - starts[top]; size > 0)
+      bins_.push_back({begin + starts[top], size, lowest + (top << shift), shift});
   }
 }
 
-const Presorter::Item* Presorter::sort_bin(const Bin& bin) {
+const Presorter::Item* Presorter::sort_bin(const Bin& bin, Desk& desk) {
   Item* items = items_.data() + bin.begin;
   if (bin.bits == 0) return items;
   if (bin.count < 32) {
     std::sort(items, items + bin.count);
     return items;
   }
-  Item* spare = spare_.reserve(bin.count);
+  Item* spare = desk.spare.reserve(bin.count);
   // A pass should not spend more on its counters than on its items.
   const int widest = std::clamp<int>(std::bit_width(bin.count), 8, 11);
   if (bin.bits <= 2 * widest)
-    return radix_sort<2>(items, spare, bin.count, bin.lowest, bin.bits, counts_);
+    return radix_sort<2>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
   if (bin.bits <= 3 * widest)
-    return radix_sort<3>(items, spare, bin.count, bin.lowest, bin.bits, counts_);
-  return radix_sort<4>(items, spare, bin.count, bin.lowest, bin.bits, counts_);
+    return radix_sort<3>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
+  return radix_sort<4>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
 }
 
-void Presorter::sort(const ExactValue& exact, Entry* out, Team& team) {
+void Presorter::sort(const ExactValue& exact, Entry* out, RowLoops loops) {
   items_.reserve(count_);
   bins_.clear();
-  vectorised(team.cpu(), [&] {
+  desks_.lend([&](Desk& desk) {
     divide([keys = keys_.data()](std::size_t i) { return Item{keys[i]} << 32 | entry_for(i); }, 0,
-           count_);
+           count_, desk, loops);
   });
   while (!bins_.empty()) {
-    const Bin bin = bins_.back();
-    bins_.pop_back();
-    if (bin.count > kLargestBin / 8) team.check_interrupt();
-    if (bin.count > kLargestBin && bin.bits > 0) {
-      Item* copy = spare_.reserve(bin.count);
-      std::copy_n(items_.data() + bin.begin, bin.count, copy);
-      divide([copy](std::size_t i) { return copy[i]; }, bin.begin, bin.count);
-    } else {
-      vectorised(team.cpu(), [&] { emit({sort_bin(bin), bin.count}, exact, out + bin.begin); });
+    const std::vector<Bin> bins = std::exchange(bins_, {});
+    // A task is a stretch of bins that hold a range's worth of items between them.
+    std::vector<std::span<const Bin>> tasks;
+    for (std::size_t first = 0, end = 0, items = 0; end < bins.size();) {
+      items += bins[end++].count;
+      if (end < bins.size() && !(loops.shared && items >= RowLoops::kRowsPerRange)) continue;
+      tasks.emplace_back(&bins[first], end - first);
+      first = end;
+      items = 0;
     }
+    loops.team.for_each(tasks.size(),
+                        [&](std::size_t task) { work_through(tasks[task], exact, out, loops); });
   }
 }
 
-void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out) {
+/// Sorts the bins that fit the cache, and divides the others again.
+void Presorter::work_through(std::span<const Bin> bins, const ExactValue& exact, Entry* out,
+                             RowLoops loops) {
+  desks_.lend([&](Desk& desk) {
+    for (const Bin& bin : bins) {
+      if (bin.count > kLargestBin / 8) loops.team.check_interrupt();
+      if (bin.count <= kLargestBin || bin.bits == 0) {
+        vectorised(loops.team.cpu(),
+                   [&] { emit({sort_bin(bin, desk), bin.count}, exact, out + bin.begin, desk); });
+        continue;
+      }
+      const Item* items = items_.data() + bin.begin;
+      Item* copy = desk.spare.reserve(bin.count);
+      loops.each(bin.count, [=](std::size_t i) { copy[i] = items[i]; });
+      divide([copy](std::size_t i) { return copy[i]; }, bin.begin, bin.count, desk, loops);
+    }
+  });
+}
+
+void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out,
+                     Desk& desk) {
   std::size_t present = sorted.size();
   for (; present > 0 && key_of(sorted[present - 1]) == kMissingKey; --present) {
     out[present - 1] = static_cast<Entry>(sorted[present - 1]) | kAbsent;
@@ -133,20 +182,22 @@ void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entr
   for (std::size_t begin = 0; begin < present;) {
     std::size_t end = begin + 1;
     while (end < present && same(begin, end)) ++end;
-    if (end - begin > 1) sort_run({out + begin, out + end}, exact);
+    if (end - begin > 1) sort_run({out + begin, out + end}, exact, desk);
     begin = end;
   }
 }
 
-[[gnu::noinline]] void Presorter::sort_run(std::span<Entry> run, const ExactValue& exact) {
-  run_.clear();
-  for (const Entry entry : run) run_.emplace_back(exact(position_of(entry)), entry & ~kTied);
+[[gnu::noinline]] void Presorter::sort_run(std::span<Entry> run, const ExactValue& exact,
+                                           Desk& desk) {
+  auto& valued = desk.run;
+  valued.clear();
+  for (const Entry entry : run) valued.emplace_back(exact(position_of(entry)), entry & ~kTied);
   const auto by_value = &std::pair<double, Entry>::first;
-  if (!std::ranges::is_sorted(run_, {}, by_value)) std::ranges::sort(run_);
+  if (!std::ranges::is_sorted(valued, {}, by_value)) std::ranges::sort(valued);
   for (std::size_t i = 0; i < run.size(); ++i) {
-    const bool tied = (i > 0 && run_[i - 1].first == run_[i].first) ||
-                      (i + 1 < run.size() && run_[i + 1].first == run_[i].first);
-    run[i] = run_[i].second | (tied ? kTied : 0);
+    const bool tied = (i > 0 && valued[i - 1].first == valued[i].first) ||
+                      (i + 1 < run.size() && valued[i + 1].first == valued[i].first);
+    run[i] = valued[i].second | (tied ? kTied : 0);
   }
 }
 

@@ -7,19 +7,23 @@
 
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "data/sample.hpp"
+#include "support/counting_sort.hpp"
 #include "support/numbers.hpp"
-#include "support/team.hpp"
 
 namespace hornbeam {
 
 class Presorter {
  public:
   using ExactValue = std::function<double(std::uint32_t position)>;
+
+  /// What it allocates for each key.
+  static constexpr std::size_t kBytesPerKey = 12;
 
   /// Room for the keys to sort, by position.
   std::uint32_t* prepare(std::size_t count) {
@@ -29,7 +33,7 @@ class Presorter {
 
   /// Writes the flagged entries; equal values keep their order. `exact` is empty if the keys
   /// lose nothing.
-  void sort(const ExactValue& exact, Entry* out, Team& team);
+  void sort(const ExactValue& exact, Entry* out, RowLoops loops);
 
  private:
   using Item = std::uint64_t;  // key << 32 | entry
@@ -42,19 +46,28 @@ class Presorter {
     int bits;
   };
 
+  /// One thread's working memory.
+  struct Desk {
+    Buffer<Item> spare;
+    CountingSort by_top_bits;
+    std::vector<std::uint32_t> counts;
+    std::vector<std::pair<double, Entry>> run;
+  };
+
   template <class ItemAt>
-  void divide(const ItemAt& item_at, std::size_t begin, std::size_t count);
-  const Item* sort_bin(const Bin& bin);
-  void emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out);
-  void sort_run(std::span<Entry> run, const ExactValue& exact);
+  void divide(const ItemAt& item_at, std::size_t begin, std::size_t count, Desk& desk,
+              RowLoops loops);
+  void work_through(std::span<const Bin> bins, const ExactValue& exact, Entry* out, RowLoops loops);
+  const Item* sort_bin(const Bin& bin, Desk& desk);
+  static void emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out, Desk& desk);
+  static void sort_run(std::span<Entry> run, const ExactValue& exact, Desk& desk);
 
   std::size_t count_ = 0;
   Buffer<std::uint32_t> keys_;
   Buffer<Item> items_;
-  Buffer<Item> spare_;
-  std::vector<Bin> bins_;
-  std::vector<std::uint32_t> counts_;
-  std::vector<std::pair<double, Entry>> run_;
+  Pool<Desk> desks_;
+  std::mutex mutex_;
+  std::vector<Bin> bins_;  // those that divide() has made, and that no thread has taken yet
 };
 
 }  // namespace hornbeam

@@ -16,6 +16,7 @@
 #include <span>
 
 #include "support/buffer.hpp"
+#include "support/row_loops.hpp"
 
 namespace hornbeam {
 
@@ -47,12 +48,11 @@ struct Sample {
 
   double weight(std::size_t position) const { return weights ? weights[position] : 1; }
 
-  double weight_between(std::size_t begin, std::size_t end) const {
+  double weight_between(std::size_t begin, std::size_t end, RowLoops loops) const {
     if (!weights) return static_cast<double>(end - begin);
-    double sum = 0;
-    for (std::size_t position = begin; position < end; ++position) sum += weights[position];
-    return sum;
+    return loops.sum(end - begin, [first = weights + begin](std::size_t i) { return first[i]; });
   }
+  double total_weight(RowLoops loops) const { return weight_between(0, size, loops); }
 
   std::span<const Entry> order(std::size_t slot) const {
     return {cells + slot * cell_stride, size};

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <unordered_set>
 
 #include "data/column_reader.hpp"
 #include "hornbeam/errors.hpp"
+#include "support/counting_sort.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {
@@ -15,31 +17,62 @@ namespace {
 constexpr double kLargestTotalWeight = 1e100;
 constexpr double kLargestTarget = 1e100;
 
-/// Gives up once there are more than `limit`, so that a column of ids is refused cheaply.
-std::vector<Value> distinct_numbers(const Column& column, std::span<const std::uint32_t> rows,
-                                    std::size_t limit) {
+constexpr std::uint32_t kNoLabel = 0xFFFFFFFF;
+
+/// The rows at which a value first appears. Gives up once there are more than `limit`, so that a
+/// column of ids is refused cheaply.
+std::vector<std::uint32_t> first_appearances(const Column& column,
+                                             std::span<const std::uint32_t> rows,
+                                             std::size_t limit) {
   return visit_dtype(column.values.dtype, [&]<class T>(T) {
     std::array<bool, 256> small{};
     std::unordered_set<T> others;
+    std::vector<std::uint32_t> firsts;
     for (const std::uint32_t row : rows) {
       if (column.missing.size > 0 && is_missing(column, row)) continue;
       const T element = load<T>(column.values.at(row));
       const auto x = static_cast<double>(element);
       if (x >= 0 && x < small.size() && x == static_cast<int>(x)) {
+        if (small[static_cast<int>(x)]) continue;
         small[static_cast<int>(x)] = true;
-      } else if (!std::isnan(x)) {
-        others.insert(element);
-        if (others.size() > limit) break;
+      } else if (std::isnan(x) || !others.insert(element).second) {
+        continue;
       }
+      firsts.push_back(row);
+      if (firsts.size() > limit) break;
     }
+    return firsts;
+  });
+}
+
+/// Few rows, found by many threads, that hold the same first appearances as `rows`.
+std::vector<std::uint32_t> examples_among(const Column& column, std::span<const std::uint32_t> rows,
+                                          std::size_t limit, Team& team) {
+  // The first range goes alone, since it is enough to give away a column of ids.
+  const auto rest = rows.subspan(std::min(rows.size(), RowLoops::kRowsPerRange));
+  auto examples = first_appearances(column, rows.first(rows.size() - rest.size()), limit);
+  if (examples.size() > limit) return examples;
+  const auto look_through = [&](std::size_t begin, std::size_t end) {
+    return first_appearances(column, rest.subspan(begin, end - begin), limit);
+  };
+  for (const auto& firsts : RowLoops{team}.by_range(rest.size(), look_through))
+    examples.insert(examples.end(), firsts.begin(), firsts.end());
+  return examples;
+}
+
+/// In rising order.
+std::vector<Value> distinct_numbers(const Column& column, std::span<const std::uint32_t> rows,
+                                    std::size_t limit) {
+  std::vector<std::uint32_t> firsts = first_appearances(column, rows, limit);
+  return visit_dtype(column.values.dtype, [&]<class T>(T) {
+    const auto number = [&](std::uint32_t row) { return load<T>(column.values.at(row)); };
+    std::ranges::sort(firsts, {}, number);
     std::vector<Value> found;
-    const auto add = [&](T number) {
-      found.push_back(std::is_same_v<T, bool> ? to_value(number) : canonical(to_value(number)));
-    };
-    for (std::size_t x = 0; x < small.size(); ++x) {
-      if (small[x]) add(static_cast<T>(x));
+    found.reserve(firsts.size());
+    for (const std::uint32_t row : firsts) {
+      const Value value = to_value(number(row));
+      found.push_back(std::is_same_v<T, bool> ? value : canonical(value));
     }
-    std::ranges::for_each(others, add);
     return found;
   });
 }
@@ -67,14 +100,22 @@ std::vector<Value> sorted_levels(const Column& column, std::span<const std::uint
   return levels;
 }
 
-/// The column read as a feature of this kind, by row.
-template <class Real>
-std::vector<Real> read_target(const Column& target, FeatureKind kind,
-                              const std::vector<Value>& classes) {
+/// Reads the column as a feature of this kind, and returns convert(value) by row.
+template <class Convert>
+auto read_target(const Column& target, FeatureKind kind, const std::vector<Value>& classes,
+                 Team& team, const Convert& convert) {
   const Feature feature{target.name.empty() ? "y" : target.name, kind, classes};
   const LevelIndex index(classes);
-  std::vector<Real> cells(target.values.size);
-  ColumnReader(target, feature, index).read<Real>(0, cells);
+  const ColumnReader reader(target, feature, index);
+  RowVector<decltype(convert(0.0))> cells(target.values.size);
+  RowLoops{team}.run(cells.size(), [&](std::size_t begin, std::size_t end) {
+    std::array<double, 256> tile;
+    for (; begin < end; begin += tile.size()) {
+      const auto values = std::span(tile).first(std::min(tile.size(), end - begin));
+      reader.read<double>(begin, values);
+      std::ranges::transform(values, &cells[begin], convert);
+    }
+  });
   return cells;
 }
 
@@ -85,8 +126,8 @@ std::vector<Real> read_target(const Column& target, FeatureKind kind,
 
 }  // namespace
 
-WeightedRows::WeightedRows(const Dataset& data)
-    : weights(data.weights.begin(), data.weights.end()) {
+WeightedRows::WeightedRows(const Dataset& data, Team& team) : weights(data.weights) {
+  const RowLoops loops{team};
   const std::size_t count = data.features.rows;
   if (count == 0) refuse("the table has no rows");
   if (count > kMaxRows) refuse("the table has ", count, " rows, and the limit is ", kMaxRows);
@@ -97,32 +138,30 @@ WeightedRows::WeightedRows(const Dataset& data)
   if (!weights.empty() && weights.size() != count) {
     refuse("the table has ", count, " rows, but sample_weight has ", weights.size());
   }
-  for (std::size_t row = 0; row < weights.size(); ++row) {
+  loops.each(weights.size(), [&](std::size_t row) {
     if (!(weights[row] >= 0 && weights[row] < kInfinity)) {
       refuse("sample_weight must be finite and not negative, got ", weights[row], " in row ", row);
     }
-  }
+  });
   if (!data.rows.empty()) {
-    std::vector<double> listed(count);
+    listed_.resize(count);
     for (const std::size_t row : data.rows) {
       if (row >= count) refuse("row ", row, " is outside a table of ", count, " rows");
-      listed[row] += weight(row);
+      listed_[row] += weight(row);
     }
-    weights = std::move(listed);
+    weights = listed_;
   }
-  rows.reserve(count);
-  bool all_one = true;
-  for (std::uint32_t row = 0; row < count; ++row) {
-    if (weight(row) == 0) continue;
-    rows.push_back(row);
-    total += weight(row);
-    all_one = all_one && weight(row) == 1;
-  }
+  rows =
+      select_rows(loops, count, std::identity(), [&](std::size_t row) { return weight(row) != 0; });
+  const auto weight_at = [&](std::size_t i) { return weights[rows[i]]; };
+  if (!weights.empty() &&
+      loops.count_if(rows.size(), [&](std::size_t i) { return weight_at(i) != 1; }) == 0)
+    weights = {};
+  total = weights.empty() ? static_cast<double>(rows.size()) : loops.sum(rows.size(), weight_at);
   if (rows.empty()) refuse("every sample weight is zero; at least one must be positive");
   if (total > kLargestTotalWeight || total < 1 / kLargestTotalWeight) {
     refuse("sample_weight adds up to ", total, "; rescale it to a total between 1e-100 and 1e100");
   }
-  if (all_one) weights = {};
   case_scale = std::max(1.0, static_cast<double>(rows.size()) / total);
 }
 
@@ -130,7 +169,8 @@ std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32
   return sorted_levels(column, rows, kMaxLevels);
 }
 
-std::vector<Value> find_classes(const Column& target, std::span<const std::uint32_t> rows) {
+std::vector<Value> find_classes(const Column& target, std::span<const std::uint32_t> rows,
+                                Team& team) {
   const auto refuse_continuous = [](double label) {
     if (std::isnan(label) || (std::isfinite(label) && label == std::floor(label))) return;
     refuse("Unknown label type: the target is continuous, with values such as ", label,
@@ -140,7 +180,9 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
   if (!target.dictionary && !is_missing(target, rows.front())) {
     refuse_continuous(number_at(target.values, rows.front()));
   }
-  std::vector<Value> classes = sorted_levels(target, rows, kMaxClasses);
+  const std::size_t limit = target.dictionary ? rows.size() : kMaxClasses;
+  std::vector<Value> classes =
+      sorted_levels(target, examples_among(target, rows, limit, team), limit);
   if (classes.empty()) refuse_missing_target(rows.front());
   for (const Value& label : classes) refuse_continuous(to_number(label));
   if (classes.size() > kMaxClasses) {
@@ -150,40 +192,43 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
   return classes;
 }
 
-std::vector<Value> classes_of(const Dataset& data) {
-  return find_classes(data.target, WeightedRows(data).rows);
+std::vector<Value> classes_of(const Dataset& data, const Execution& run) {
+  Team team(run, data.features.rows / RowLoops::kRowsPerRange);
+  return find_classes(data.target, WeightedRows(data, team).rows, team);
 }
 
-std::vector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
-                                       const std::vector<Value>& classes) {
-  const std::vector<float> cells = read_target<float>(target, FeatureKind::categorical, classes);
-  std::vector<std::uint32_t> labels(cells.size());
-  for (const std::uint32_t row : rows) {
-    if (std::isnan(cells[row])) {
-      const std::vector<Value> found = levels_seen(target, std::span(&row, 1));
-      if (found.empty()) refuse_missing_target(row);
-      refuse("the label ", to_string(found.front()), " in row ", row,
-             " is not among the training classes");
-    }
-    labels[row] = static_cast<std::uint32_t>(cells[row]);
-  }
+RowVector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
+                                     const std::vector<Value>& classes, Team& team) {
+  RowVector<std::uint32_t> labels = read_target(
+      target, FeatureKind::categorical, classes, team,
+      [](double code) { return std::isnan(code) ? kNoLabel : static_cast<std::uint32_t>(code); });
+  RowLoops{team}.each(rows.size(), [&](std::size_t i) {
+    if (labels[rows[i]] != kNoLabel) return;
+    const std::vector<Value> found = levels_seen(target, rows.subspan(i, 1));
+    if (found.empty()) refuse_missing_target(rows[i]);
+    refuse("the label ", to_string(found.front()), " in row ", rows[i],
+           " is not among the training classes");
+  });
   return labels;
 }
 
-std::vector<double> read_values(const Column& target, std::span<const std::uint32_t> rows) {
+RowVector<double> read_values(const Column& target, std::span<const std::uint32_t> rows,
+                              Team& team) {
   if (target.dictionary && std::ranges::any_of(*target.dictionary, is_text)) {
     refuse("the target holds text such as ",
            to_string(*std::ranges::find_if(*target.dictionary, is_text)),
            "; regression needs numbers, so use a classifier");
   }
-  std::vector<double> values = read_target<double>(target, FeatureKind::numeric, {});
-  for (const std::uint32_t row : rows) {
+  RowVector<double> values =
+      read_target(target, FeatureKind::numeric, {}, team, [](double value) { return value; });
+  RowLoops{team}.each(rows.size(), [&](std::size_t i) {
+    const std::uint32_t row = rows[i];
     if (std::isnan(values[row])) refuse_missing_target(row);
     if (std::abs(values[row]) > kLargestTarget) {
       refuse("the target is ", values[row], " in row ", row,
              "; it must be finite and within 1e100 of zero");
     }
-  }
+  });
   return values;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <numeric>
 
 #include "data/presort.hpp"
 #include "support/message.hpp"
@@ -15,6 +14,8 @@ namespace {
 constexpr std::size_t kCellsPerThread = 20'000;
 constexpr std::size_t kRowsPerTile = 256;
 constexpr std::size_t kCellsPerTask = std::size_t{1} << 18;
+/// The columns being sorted may take this much memory, or else as much as the table's cells.
+constexpr std::size_t kSortingMemory = std::size_t{16} << 20;
 constexpr double kLargestExactInteger = 0x1p53;
 
 std::vector<Value> levels_of(const Column& column, const std::string& name,
@@ -31,11 +32,12 @@ std::vector<Value> levels_of(const Column& column, const std::string& name,
 
 /// Cuts are doubles, so integers that round to the same one could never be told apart.
 void refuse_merged_integers(const ColumnReader& reader, const std::string& name,
-                            std::span<const Entry> order, const std::uint32_t* rows) {
+                            std::span<const Entry> order, const std::uint32_t* rows,
+                            RowLoops loops) {
   const VectorView& values = reader.column().values;
   if (values.dtype != DType::int64 && values.dtype != DType::uint64) return;
-  for (std::size_t i = 1; i < order.size(); ++i) {
-    if ((order[i - 1] & order[i] & kTied) == 0) continue;
+  loops.each(order.size(), [&](std::size_t i) {
+    if (i == 0 || (order[i - 1] & order[i] & kTied) == 0) return;
     const std::uint32_t a = rows[position_of(order[i - 1])];
     const std::uint32_t b = rows[position_of(order[i])];
     if (load<std::int64_t>(values.at(a)) != load<std::int64_t>(values.at(b)) &&
@@ -43,7 +45,7 @@ void refuse_merged_integers(const ColumnReader& reader, const std::string& name,
       refuse("column '", name, "' has integers beyond 2^53 (rows ", a, " and ", b,
              ") that no cut can tell apart; subtract an offset, or make the column categorical");
     }
-  }
+  });
 }
 
 }  // namespace
@@ -61,61 +63,65 @@ std::size_t TrainingTable::useful_threads(const Dataset& data, std::size_t trees
 }
 
 TrainingTable::TrainingTable(const Dataset& data, Task task, Team& team)
-    : source_rows_(data.features.rows), used_(data) {
+    : source_rows_(data.features.rows), used_(data, team) {
   schema_.target = data.target.name;
   schema_.label_type = data.label_type;
   root_.size = used_.rows.size();
   root_.rows = store_.rows.reserve(root_.size);
-  // The target is one column, so it is put in order while the others are being read.
-  std::vector<std::uint8_t> rounded;
-  team.for_each(2, [&](std::size_t half) {
-    if (half == 0) return order_rows(data.target, task, team);
-    describe_features(data, team);
-    choose_predictors(data);
-    rounded = read_cells(team);
-  });
-  arrange_columns(rounded, team);
+  order_rows(data.target, task, team);
+  describe_features(data, team);
+  choose_predictors(data);
+  arrange_columns(read_cells(team), team);
 }
 
 void TrainingTable::order_rows(const Column& target, Task task, Team& team) {
   if (task == Task::classification) {
-    order_by_class(target);
+    order_by_class(target, team);
   } else {
     order_by_value(target, team);
   }
   if (used_.weights.empty()) return;
   root_.weights = store_.weights.reserve(root_.size);
-  for (std::size_t i = 0; i < root_.size; ++i) root_.weights[i] = used_.weights[root_.rows[i]];
+  RowLoops{team}.each(root_.size,
+                      [&](std::size_t i) { root_.weights[i] = used_.weights[root_.rows[i]]; });
 }
 
 const Predictor& TrainingTable::predictor_of(std::uint32_t feature) const {
   return *std::ranges::lower_bound(predictors_, feature, {}, &Predictor::feature);
 }
 
-void TrainingTable::order_by_class(const Column& target) {
-  schema_.classes = find_classes(target, used_.rows);
-  labels_ = read_labels(target, used_.rows, schema_.classes);
-  std::vector<std::uint32_t> next(schema_.classes.size());
-  for (const std::uint32_t row : used_.rows) ++next[labels_[row]];
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::uint32_t{0});
-  for (const std::uint32_t row : used_.rows) root_.rows[next[labels_[row]]++] = row;
+void TrainingTable::order_by_class(const Column& target, Team& team) {
+  const std::span<const std::uint32_t> rows = used_.rows;
+  schema_.classes = find_classes(target, rows, team);
+  labels_ = read_labels(target, rows, schema_.classes, team);
+  CountingSort sort;
+  sort.count({team}, rows.size(), schema_.classes.size(),
+             [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
+               for (std::size_t i = begin; i < end; ++i) ++sizes[labels_[rows[i]]];
+             });
+  sort.place([&](std::size_t begin, std::size_t end, std::uint32_t* next) {
+    for (std::size_t i = begin; i < end; ++i) root_.rows[next[labels_[rows[i]]]++] = rows[i];
+  });
 }
 
 void TrainingTable::order_by_value(const Column& target, Team& team) {
-  values_ = read_values(target, used_.rows);
-  double largest = 0;
-  for (const std::uint32_t row : used_.rows) largest = std::max(largest, std::abs(values_[row]));
+  const RowLoops loops{team};
+  const std::span<const std::uint32_t> rows = used_.rows;
+  values_ = read_values(target, rows, team);
+  const double largest =
+      std::ranges::max(loops.by_range(rows.size(), [&](std::size_t begin, std::size_t end) {
+        double most = 0;
+        for (std::size_t i = begin; i < end; ++i) most = std::max(most, std::abs(values_[rows[i]]));
+        return most;
+      }));
   if (largest > 0) target_unit_ = std::ldexp(1.0, std::ilogb(largest));
   Presorter sorter;
-  std::uint32_t* keys = sorter.prepare(root_.size);
-  for (std::size_t i = 0; i < root_.size; ++i) {
-    double& value = values_[used_.rows[i]];
-    value /= target_unit_;
-    keys[i] = sort_key(static_cast<float>(value));
-  }
-  sorter.sort([&](std::uint32_t i) { return values_[used_.rows[i]]; }, root_.rows, team);
-  for (std::size_t i = 0; i < root_.size; ++i)
-    root_.rows[i] = used_.rows[position_of(root_.rows[i])];
+  std::uint32_t* keys = sorter.prepare(rows.size());
+  loops.each(rows.size(), [&](std::size_t i) {
+    keys[i] = sort_key(static_cast<float>(values_[rows[i]] /= target_unit_));
+  });
+  sorter.sort([&](std::uint32_t i) { return values_[rows[i]]; }, root_.rows, loops);
+  loops.each(rows.size(), [&](std::size_t i) { root_.rows[i] = rows[position_of(root_.rows[i])]; });
 }
 
 void TrainingTable::describe_features(const Dataset& data, Team& team) {
@@ -197,29 +203,31 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
 }
 
 void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team) {
+  const RowLoops loops{team};
   Pool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
-  team.for_each(predictors_.size(), [&](std::size_t p) {
+  const auto arrange = [&](std::size_t p) {
     Predictor& predictor = predictors_[p];
     const ColumnReader& reader = readers_[predictor.feature];
     std::uint32_t* cells = root_.cells + p * source_rows_;
     sorters.lend([&](Presorter& sorter) {
       std::uint32_t* keys = sorter.prepare(root_.size);
-      for (std::size_t i = 0; i < root_.size; ++i) keys[i] = cells[rows[i]];
+      loops.each(root_.size, [=](std::size_t i) { keys[i] = cells[rows[i]]; });
       const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
-      if (predictor.sorted) return sorter.sort(rounded[p] ? exact : nullptr, cells, team);
-      std::copy_n(keys, root_.size, cells);
+      if (predictor.sorted) return sorter.sort(rounded[p] ? exact : nullptr, cells, loops);
+      const auto copy_back = [=](std::size_t i) { return (cells[i] = keys[i]) == 0; };
+      predictor.has_missing = loops.count_if(root_.size, copy_back) > 0;
     });
-    if (!predictor.sorted) {
-      predictor.has_missing = std::find(cells, cells + root_.size, 0) < cells + root_.size;
-      return;
-    }
+    if (!predictor.sorted) return;
     const auto order = root_.order(predictor.slot);
     predictor.has_missing = count_present(order) < order.size();
     if (rounded[p] && !reader.column().dictionary) {
-      refuse_merged_integers(reader, schema_.features[predictor.feature].name, order, rows);
+      refuse_merged_integers(reader, schema_.features[predictor.feature].name, order, rows, loops);
     }
-  });
+  };
+  const std::size_t allowed =
+      std::max(kSortingMemory, sizeof(Entry) * root_.size * predictors_.size());
+  team.for_each(predictors_.size(), arrange, allowed / (Presorter::kBytesPerKey * root_.size));
 }
 
 }  // namespace hornbeam

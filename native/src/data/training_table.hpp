@@ -71,7 +71,7 @@ class TrainingTable {
   void describe_features(const Dataset& data, Team& team);
   void choose_predictors(const Dataset& data);
   void order_rows(const Column& target, Task task, Team& team);
-  void order_by_class(const Column& target);
+  void order_by_class(const Column& target, Team& team);
   void order_by_value(const Column& target, Team& team);
   std::vector<std::uint8_t> read_cells(Team& team);
   void arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team);
@@ -82,8 +82,8 @@ class TrainingTable {
   std::vector<LevelIndex> level_indexes_;
   std::vector<ColumnReader> readers_;
   std::vector<Predictor> predictors_;
-  std::vector<std::uint32_t> labels_;
-  std::vector<double> values_;
+  RowVector<std::uint32_t> labels_;
+  RowVector<double> values_;
   double target_unit_ = 1;
   SampleStore store_;
   Sample root_;

@@ -48,7 +48,7 @@ class Builder {
 
   Tree grow(Sample sample) {
     Draft root;
-    describe(sample, root.node);
+    describe(sample, root.node, {team_});
     const std::size_t fewest_shared_rows =
         std::max(kFewestSharedCells / table_.predictors().size(),
                  sample.size / (kSubtreesPerThread * team_.size()));
@@ -70,9 +70,9 @@ class Builder {
   }
 
  private:
-  void describe(const Sample& sample, Node& node) const {
+  void describe(const Sample& sample, Node& node, RowLoops loops) const {
     node.n_samples = sample.size;
-    splitter_.describe(sample, node);
+    splitter_.describe(sample, node, loops);
   }
 
   /// With helpers, splits each node once and adds its children to `open`. Without, finishes each
@@ -114,9 +114,10 @@ class Builder {
                                                   router.rows_of_branch(), router.shares(), loops);
     Draft* children = pending.draft->children =
         families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
-    worker.work.for_each(
-        parts.size(), sample.size / parts.size() + 1,
-        [&](std::size_t branch, Scratch&) { describe(parts[branch], children[branch].node); });
+    worker.work.for_each(parts.size(), sample.size / parts.size() + 1,
+                         [&](std::size_t branch, Scratch&) {
+                           describe(parts[branch], children[branch].node, loops);
+                         });
     worker.splittable.clear();
     for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
       Node& child = children[branch].node;

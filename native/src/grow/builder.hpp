@@ -18,7 +18,7 @@ class Splitter {
   virtual ~Splitter() = default;
 
   /// Sets what a node says as a leaf: weight, counts, label or value, and risk.
-  virtual void describe(const Sample& sample, Node& node) const = 0;
+  virtual void describe(const Sample& sample, Node& node, RowLoops loops) const = 0;
 
   /// A cheap test; if no child passes it, the cells need not be moved.
   virtual bool may_split(const Sample& sample, const Node& node, std::size_t depth) const = 0;

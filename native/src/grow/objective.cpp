@@ -1,6 +1,7 @@
 #include "grow/objective.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "model/labelling.hpp"
@@ -27,10 +28,10 @@ std::pair<double, double> mass_and_purity(const Node& node, const std::vector<do
 
 }  // namespace
 
-void ClassObjective::describe(const Sample& sample, Node& node) const {
+void ClassObjective::describe(const Sample& sample, Node& node, RowLoops loops) const {
   node.counts.assign(table_.schema().classes.size(), 0);
   for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
-    node.counts[run.label] = sample.weight_between(run.begin, run.end);
+    node.counts[run.label] = sample.weight_between(run.begin, run.end, loops);
   });
   label(node);
 }
@@ -72,39 +73,61 @@ double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t 
   return factor_of(settings_.factors, actual) * cost;
 }
 
-void RegressionObjective::describe(const Sample& sample, Node& node) const {
-  node.weight = sample.weight_between(0, sample.size);
-  return absolute_ ? describe_by_median(sample, node) : describe_by_mean(sample, node);
+void RegressionObjective::describe(const Sample& sample, Node& node, RowLoops loops) const {
+  node.weight = sample.total_weight(loops);
+  return absolute_ ? describe_by_median(sample, node, loops)
+                   : describe_by_mean(sample, node, loops);
 }
 
-void RegressionObjective::describe_by_mean(const Sample& sample, Node& node) const {
+void RegressionObjective::describe_by_mean(const Sample& sample, Node& node, RowLoops loops) const {
   // Sums are taken about the median. It lies within one deviation of the mean, so neither a huge
   // offset nor the subtraction below loses precision.
-  const double pivot = median(sample, node.weight).first;
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t i = 0; i < sample.size; ++i) {
-    const double residual = at(sample, i) - pivot;
-    sum += sample.weight(i) * residual;
-    squares += sample.weight(i) * residual * residual;
-  }
+  const double pivot = median(sample, node.weight, loops).first;
+  std::array<double, 2> totals{};
+  loops.add_up(sample.size, totals, [&](std::size_t begin, std::size_t end, double* sums) {
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      const double residual = at(sample, i) - pivot;
+      sum += sample.weight(i) * residual;
+      squares += sample.weight(i) * residual * residual;
+    }
+    sums[0] = sum;
+    sums[1] = squares;
+  });
+  const auto [sum, squares] = totals;
   node.value = pivot + sum / node.weight;
   node.risk = std::max(squares - sum / node.weight * sum, 0.0);
 }
 
-void RegressionObjective::describe_by_median(const Sample& sample, Node& node) const {
-  const auto [low, high] = median(sample, node.weight);
+void RegressionObjective::describe_by_median(const Sample& sample, Node& node,
+                                             RowLoops loops) const {
+  const auto [low, high] = median(sample, node.weight, loops);
   node.value = std::midpoint(low, high);
-  node.risk = 0;
-  for (std::size_t i = 0; i < sample.size; ++i)
-    node.risk += sample.weight(i) * std::abs(at(sample, i) - node.value);
+  node.risk = loops.sum(sample.size, [&](std::size_t i) {
+    return sample.weight(i) * std::abs(at(sample, i) - node.value);
+  });
 }
 
-std::pair<double, double> RegressionObjective::median(const Sample& sample, double weight) const {
+std::pair<double, double> RegressionObjective::median(const Sample& sample, double weight,
+                                                      RowLoops loops) const {
   if (!sample.weights) return {at(sample, (sample.size - 1) / 2), at(sample, sample.size / 2)};
+  const double half = weight / 2 * (1 - kTie);
   std::size_t low = 0;
-  double reached = sample.weights[0];
-  while (reached < weight / 2 * (1 - kTie)) reached += sample.weights[++low];
+  double reached = 0;
+  const auto weigh = [&](std::size_t begin, std::size_t end) {
+    return sum_of({sample.weights + begin, end - begin});
+  };
+  // Whole ranges are passed over first. The last never is, so it need not be weighed.
+  const std::size_t before_last =
+      (sample.size - 1) / RowLoops::kRowsPerRange * RowLoops::kRowsPerRange;
+  for (const double range : loops.by_range(before_last, weigh)) {
+    if (reached + range >= half) break;
+    reached += range;
+    low += RowLoops::kRowsPerRange;
+  }
+  reached += sample.weights[low];
+  while (reached < half) reached += sample.weights[++low];
   const bool even = reached <= weight / 2 * (1 + kTie) && low + 1 < sample.size;
   return {at(sample, low), at(sample, even ? low + 1 : low)};
 }
@@ -117,7 +140,7 @@ bool RegressionObjective::is_settled(const Sample& sample, const Node& node) con
 const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& node,
                                               Workspace& work) const {
   if (absolute_) {
-    work.absolute_error.prepare(sample, values_, node);
+    work.absolute_error.prepare(sample, values_, node, work.row_loops());
     return work.absolute_error;
   }
   work.squared_error.prepare(sample, values_, node, work.row_loops());

@@ -21,7 +21,7 @@ class Objective {
   virtual ~Objective() = default;
 
   /// As Splitter::describe.
-  virtual void describe(const Sample& sample, Node& node) const = 0;
+  virtual void describe(const Sample& sample, Node& node, RowLoops loops) const = 0;
   /// Whether there is nothing left to tell apart.
   virtual bool is_settled(const Sample& sample, const Node& node) const = 0;
   virtual const Criterion& prepare(const Sample& sample, const Node& node,
@@ -45,7 +45,7 @@ class ClassObjective final : public Objective {
   /// Sets the weight, label and risk from the counts.
   void label(Node& node) const;
 
-  void describe(const Sample& sample, Node& node) const override;
+  void describe(const Sample& sample, Node& node, RowLoops loops) const override;
   bool is_settled(const Sample& sample, const Node& node) const override;
   const ClassCriterion& prepare(const Sample& sample, const Node& node,
                                 Workspace& work) const override;
@@ -62,7 +62,7 @@ class RegressionObjective final : public Objective {
   RegressionObjective(const TrainingTable& table, bool absolute, double accuracy)
       : values_(table.values()), absolute_(absolute), accuracy_(accuracy) {}
 
-  void describe(const Sample& sample, Node& node) const override;
+  void describe(const Sample& sample, Node& node, RowLoops loops) const override;
   bool is_settled(const Sample& sample, const Node& node) const override;
   const Criterion& prepare(const Sample& sample, const Node& node, Workspace& work) const override;
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
@@ -72,9 +72,9 @@ class RegressionObjective final : public Objective {
     return values_[sample.rows[position]];
   }
   /// The two ends of the weighted median.
-  std::pair<double, double> median(const Sample& sample, double weight) const;
-  void describe_by_mean(const Sample& sample, Node& node) const;
-  void describe_by_median(const Sample& sample, Node& node) const;
+  std::pair<double, double> median(const Sample& sample, double weight, RowLoops loops) const;
+  void describe_by_mean(const Sample& sample, Node& node, RowLoops loops) const;
+  void describe_by_median(const Sample& sample, Node& node, RowLoops loops) const;
 
   std::span<const double> values_;
   bool absolute_;

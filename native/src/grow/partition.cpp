@@ -46,7 +46,7 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
   if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
     move_two_ways(rows, weights, loops);
   } else {
-    move_many_ways(branches, shares, rows, weights);
+    move_many_ways(shares, rows, weights, loops);
   }
   loops.run(in_place ? parent.size : 0, [&](std::size_t begin, std::size_t end) {
     std::copy(rows + begin, rows + end, parent.rows + begin);
@@ -92,26 +92,35 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
   });
 }
 
-void Partition::move_many_ways(std::span<const std::uint32_t> branches,
-                               std::span<const double> shares, std::uint32_t* rows,
-                               double* weights) {
-  std::vector<std::uint32_t> next = starts_;
+void Partition::move_many_ways(std::span<const double> shares, std::uint32_t* rows, double* weights,
+                               RowLoops loops) {
+  // One more bucket numbers the divided rows.
+  const auto divided = static_cast<std::uint32_t>(starts_.size() - 1);
+  by_branch_.count(loops, parent_.size, divided + 1,
+                   [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
+                     for (std::size_t i = begin; i < end; ++i)
+                       ++sizes[std::min(branches_[i], divided)];
+                     for (const std::uint32_t branch : sharing_) sizes[branch] += sizes[divided];
+                   });
   Entry* copies = copies_.reserve(divided_rows_ * sharing_.size());
-  std::uint32_t listed = 0;
-  const auto place = [&](std::size_t i, std::uint32_t branch, double share) {
-    const std::uint32_t to = next[branch]++;
-    rows[to] = parent_.rows[i];
-    if (weights) weights[to] = parent_.weight(i) * share;
-    return entry_for(to - starts_[branch]);
-  };
-  for (std::size_t i = 0; i < branches.size(); ++i) {
-    if (branches[i] != kNoBranch) {
-      destinations_[i] = place(i, branches[i], 1);
-      continue;
+  by_branch_.place([&](std::size_t begin, std::size_t end, std::uint32_t* next) {
+    std::uint32_t listed = (next[divided] - starts_[divided]) * sharing_.size();
+    const auto place = [&](std::size_t i, std::uint32_t branch, double share) {
+      const std::uint32_t to = next[branch]++;
+      rows[to] = parent_.rows[i];
+      if (weights) weights[to] = parent_.weight(i) * share;
+      return entry_for(to - starts_[branch]);
+    };
+    for (std::size_t i = begin; i < end; ++i) {
+      if (branches_[i] != kNoBranch) {
+        destinations_[i] = place(i, branches_[i], 1);
+        continue;
+      }
+      destinations_[i] = listed;
+      for (const std::uint32_t branch : sharing_)
+        copies[listed++] = place(i, branch, shares[branch]);
     }
-    destinations_[i] = listed;
-    for (const std::uint32_t branch : sharing_) copies[listed++] = place(i, branch, shares[branch]);
-  }
+  });
 }
 
 void Partition::scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
@@ -151,17 +160,17 @@ void Partition::move_cells(std::span<const Predictor> predictors, Workspace& wor
   });
 }
 
-Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep,
-                 Team& team) {
-  std::vector<std::uint32_t> branches(sample.size);
-  std::size_t rows_of_branch[2] = {};
-  for (std::size_t i = 0; i < sample.size; ++i) ++rows_of_branch[branches[i] = keep[i] ? 0 : 1];
+Sample subsample(const TrainingTable& table, const Sample& sample,
+                 std::span<const std::uint32_t> left_out, Team& team) {
+  const std::size_t dropped =
+      RowLoops{team}.count_if(sample.size, [=](std::size_t i) { return left_out[i] != 0; });
+  const std::size_t rows_of_branch[] = {sample.size - dropped, dropped};
   Pool<Scratch> helpers;
   Workspace work;
   work.join(team, &helpers);
   Partition partition;
   const std::span<const Sample> parts =
-      partition.move_rows(sample, branches, rows_of_branch, {}, work.row_loops());
+      partition.move_rows(sample, left_out, rows_of_branch, {}, work.row_loops());
   partition.move_cells(table.predictors(), work);
   return parts.front();
 }

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "split/workspace.hpp"
+#include "support/counting_sort.hpp"
 
 namespace hornbeam {
 
@@ -34,8 +35,8 @@ class Partition {
   void lay_out_children(std::span<const std::size_t> rows_of_branch,
                         std::span<const double> shares);
   void move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops);
-  void move_many_ways(std::span<const std::uint32_t> branches, std::span<const double> shares,
-                      std::uint32_t* rows, double* weights);
+  void move_many_ways(std::span<const double> shares, std::uint32_t* rows, double* weights,
+                      RowLoops loops);
   void scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
                Scratch& scratch) const;
 
@@ -45,6 +46,7 @@ class Partition {
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint32_t> rights_before_;  // by range of positions
   std::vector<std::uint32_t> sharing_;        // the children that divided rows go to
+  CountingSort by_branch_;
   std::size_t divided_rows_ = 0;
   std::span<const std::uint32_t> branches_;
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
@@ -53,8 +55,8 @@ class Partition {
   Buffer<double> spare_weights_;
 };
 
-/// The rows with keep[position] set, in memory of their own.
-Sample subsample(const TrainingTable& table, const Sample& sample, const std::vector<bool>& keep,
-                 Team& team);
+/// The rows for which left_out[position] is 0 and not 1, in memory of their own.
+Sample subsample(const TrainingTable& table, const Sample& sample,
+                 std::span<const std::uint32_t> left_out, Team& team);
 
 }  // namespace hornbeam

@@ -81,22 +81,27 @@ void Router::follow_surrogates_and_count(const TrainingTable& table, const Sampl
 void Router::finish(const TrainingTable& table, const Sample& sample, MissingRule rule, Node& node,
                     RowLoops loops) {
   if (!counted_) follow_surrogates_and_count(table, sample, node, loops);
+  const std::uint32_t children = node.n_children;
+  const std::size_t unrouted = size_ - std::reduce(rows_of_branch_.begin(), rows_of_branch_.end());
+  // For now a last share holds the rows that have no branch.
   if (sample.weights) {
-    shares_.assign(node.n_children, 0);
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (branches_[i] != kNoBranch) shares_[branches_[i]] += sample.weights[i];
-    }
+    shares_.assign(children + 1, 0);
+    loops.add_up(size_, shares_, [&](std::size_t begin, std::size_t end, double* sums) {
+      for (std::size_t i = begin; i < end; ++i)
+        sums[std::min(branches_[i], children)] += sample.weights[i];
+    });
   } else {
     shares_.assign(rows_of_branch_.begin(), rows_of_branch_.end());
+    shares_.push_back(static_cast<double>(unrouted));
   }
+  const double unrouted_weight = shares_.back();
+  shares_.pop_back();
   if (node.fallback == kNoBranch) node.fallback = heaviest_branch(shares_);
-  const std::size_t unrouted = size_ - std::reduce(rows_of_branch_.begin(), rows_of_branch_.end());
   if (rule == MissingRule::fallback && unrouted > 0) {
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (branches_[i] != kNoBranch) continue;
-      branches_[i] = node.fallback;
-      shares_[node.fallback] += sample.weight(i);
-    }
+    loops.each(size_, [branches = branches_.data(), fallback = node.fallback](std::size_t i) {
+      branches[i] = branches[i] == kNoBranch ? fallback : branches[i];
+    });
+    shares_[node.fallback] += unrouted_weight;
     rows_of_branch_[node.fallback] += unrouted;
   }
   const double routed = sum_of(shares_);

@@ -1,5 +1,7 @@
 // C4.5: grow by gain ratio, collapse what lowers no training error, prune by estimated errors.
 
+#include <algorithm>
+
 #include "learn/checks.hpp"
 #include "learn/quinlan.hpp"
 #include "prune/error_based.hpp"
@@ -8,19 +10,25 @@ namespace hornbeam {
 namespace {
 
 /// The dataset's weights, with 0 for every row that lacks a usable column.
-std::vector<double> weights_of_complete_rows(const Dataset& data) {
-  const WeightedRows used(data);
-  std::vector<double> weights(data.features.rows);
-  for (const std::uint32_t row : used.rows) weights[row] = used.weight(row);
+RowVector<double> weights_of_complete_rows(const Dataset& data, Team& team) {
+  const WeightedRows used(data, team);
+  const RowLoops loops{team};
+  RowVector<double> weights(data.features.rows);
+  loops.each(weights.size(), [&](std::size_t row) { weights[row] = 0; });
+  std::vector<const Column*> columns;
   for (std::size_t j = 0; j < data.features.columns.size(); ++j) {
     if (!uses_column(data, j)) continue;
-    const Column& column = data.features.columns[j];
-    check_length(column, feature_name(data.features, j), weights.size());
-    for (const std::uint32_t row : used.rows) {
-      if (is_missing(column, row)) weights[row] = 0;
-    }
+    columns.push_back(&data.features.columns[j]);
+    check_length(*columns.back(), feature_name(data.features, j), weights.size());
   }
-  if (sum_of(weights) == 0)
+  const auto keep_if_complete = [&](std::size_t i) {
+    const std::uint32_t row = used.rows[i];
+    const bool complete = std::ranges::none_of(
+        columns, [&](const Column* column) { return is_missing(*column, row); });
+    if (complete) weights[row] = used.weight(row);
+    return complete;
+  };
+  if (loops.count_if(used.rows.size(), keep_if_complete) == 0)
     refuse(
         "missing='drop' leaves no rows, since each has a missing value; try missing='fractional'");
   return weights;
@@ -31,15 +39,15 @@ std::vector<double> weights_of_complete_rows(const Dataset& data) {
 Model train_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
                 const Observer& observer) {
   check_quinlan_limits(settings.confidence, settings.min_cases);
+  Team team(run, TrainingTable::useful_threads(data, 1));
   Dataset kept = data;
-  std::vector<double> weights;
+  RowVector<double> weights;
   if (settings.missing == C45Missing::drop) {
-    kept.weights = weights = weights_of_complete_rows(data);
+    kept.weights = weights = weights_of_complete_rows(data, team);
     kept.rows = {};
   }
-  Team team(run, TrainingTable::useful_threads(data, 1));
   const TrainingTable table(kept, Task::classification, team);
-  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out");
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", team);
   Progress progress(observer, 1);
   const QuinlanSplitter splitter(
       table, {.min_cases = settings.min_cases,

@@ -2,6 +2,7 @@
 // his program and what is not.
 
 #include <algorithm>
+#include <array>
 
 #include "grow/partition.hpp"
 #include "learn/checks.hpp"
@@ -45,20 +46,26 @@ class Booster {
         classes_(table.schema().classes.size()),
         class_scale_(classes_, 1),
         base_(root_.size),
-        boost_(root_.size, 1),
-        live_(root_.size, true),
+        boost_(root_.size),
+        dropped_(root_.size),
         answers_(table.source_rows()) {
-    double scaled = 0;
     for (std::size_t k = 0; k < classes_ && classes_ > 1; ++k)
       class_scale_[k] = cost_of_missing(settings.costs, classes_, k);
     // A class that costs nothing to miss still keeps a trace of weight, so that it can be counted.
     const double least = std::ranges::max(class_scale_) * 1e-9;
     for (double& scale : class_scale_) scale = std::max(scale, least);
-    for (std::size_t i = 0; i < root_.size; ++i) scaled += root_.weight(i) * class_scale_[label(i)];
-    for (double& scale : class_scale_)
-      scale *= settings.costs.empty() ? 1 : table.used().total / scaled;
-    for (std::size_t i = 0; i < root_.size; ++i)
-      base_[i] = root_.weight(i) * class_scale_[label(i)];
+    const auto scaled_weight = [&](std::size_t i) {
+      return root_.weight(i) * class_scale_[label(i)];
+    };
+    if (!settings.costs.empty()) {
+      const double scaled = loops_.sum(root_.size, scaled_weight);
+      for (double& scale : class_scale_) scale *= table.used().total / scaled;
+    }
+    loops_.each(root_.size, [&](std::size_t i) {
+      base_[i] = scaled_weight(i);
+      boost_[i] = 1;
+      dropped_[i] = 0;
+    });
   }
 
   ModelData train(Progress& progress) {
@@ -108,16 +115,16 @@ class Booster {
   }
 
   Tree grow(bool first) {
-    std::vector<double> weights(root_.size);
-    for (std::size_t i = 0; i < root_.size; ++i) weights[i] = base_[i] * boost_[i];
+    RowVector<double> weights(root_.size);
+    loops_.each(root_.size, [&](std::size_t i) { weights[i] = base_[i] * boost_[i]; });
     Sample sample = root_;
     if (!first || !settings_.costs.empty()) sample.weights = weights.data();
     const QuinlanSplitter splitter(table_, {.style = QuinlanStyle::c50,
                                             .min_cases = min_cases_,
                                             .group_levels = settings_.group_levels});
-    const bool all_live = std::ranges::count(live_, false) == 0;
-    Tree tree = grow_tree(table_, all_live ? sample : subsample(table_, sample, live_, team_),
-                          splitter, team_);
+    Tree tree =
+        grow_tree(table_, any_dropped_ ? subsample(table_, sample, dropped_, team_) : sample,
+                  splitter, team_);
     tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
                                      sample, splitter.objective(),
                                      {settings_.confidence, /*raise=*/first}, team_);
@@ -142,7 +149,10 @@ class Booster {
     ModelData alone = {model.learner, model.schema, {tree}, model.missing};
     alone.costs = model.costs;
     const Scorer::Plan plan((Model(std::move(alone))));
-    votes_.resize(answers_.size() * classes_);
+    if (votes_.empty()) {
+      votes_.resize(answers_.size() * classes_);
+      loops_.each(votes_.size(), [&](std::size_t i) { votes_[i] = 0; });
+    }
     for_each_block(plan, features_, team_, [&](BlockScorer& block, std::size_t first, std::size_t) {
       block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
         answers_[first + i] = index(answer.label);
@@ -151,54 +161,64 @@ class Booster {
     });
   }
 
-  /// The weight of the live rows that the last tree got right, and wrong.
-  std::pair<double, double> masses() const {
-    double mass[2] = {};
-    for (std::size_t i = 0; i < root_.size; ++i)
-      mass[is_wrong(i)] += live_[i] ? base_[i] * boost_[i] : 0;
-    return {mass[0], mass[1]};
+  /// The sum of weight_of(position) over the live rows that the last tree got right, and wrong.
+  template <class WeightOf>
+  std::array<double, 2> right_and_wrong(const WeightOf& weight_of) const {
+    std::array<double, 2> totals{};
+    loops_.add_up(root_.size, totals, [&](std::size_t begin, std::size_t end, double* sums) {
+      for (std::size_t i = begin; i < end; ++i) sums[is_wrong(i)] += dropped_[i] ? 0 : weight_of(i);
+    });
+    return totals;
+  }
+
+  std::array<double, 2> masses() const {
+    return right_and_wrong([&](std::size_t i) { return base_[i] * boost_[i]; });
   }
 
   /// Drops the rows whose class trails by more than the trees to come could make up. Returns
   /// whether any row is left.
   bool drop_hopeless(std::size_t trials_left) {
-    for (std::size_t i = 0; i < root_.size; ++i) {
+    const std::size_t dropped = loops_.count_if(root_.size, [&](std::size_t i) {
       const auto votes = std::span(votes_).subspan(root_.rows[i] * classes_, classes_);
       if (std::ranges::max(votes) - votes[label(i)] > static_cast<double>(trials_left))
-        live_[i] = false;
-    }
-    return std::ranges::count(live_, true) > 0;
+        dropped_[i] = 1;
+      return dropped_[i] != 0;
+    });
+    any_dropped_ = dropped > 0;
+    return dropped < root_.size;
   }
 
   /// Takes the wrong rows' share of the weight halfway to a half, by adding alike to each case.
   void reweigh() {
-    const auto [right, wrong] = masses();
-    const double moved = std::max(right - wrong, 0.0) / 4;
-    double base[2] = {};
-    for (std::size_t i = 0; i < root_.size; ++i) base[is_wrong(i)] += live_[i] ? base_[i] : 0;
-    const double rescale = (base[0] + base[1]) / (right + wrong);
-    for (std::size_t i = 0; i < root_.size; ++i) {
-      if (!live_[i]) continue;
+    const std::array<double, 2> mass = masses();
+    const std::array<double, 2> base = right_and_wrong([&](std::size_t i) { return base_[i]; });
+    const double right = mass[0];
+    const double moved = std::max(right - mass[1], 0.0) / 4;
+    const double rescale = sum_of(base) / sum_of(mass);
+    loops_.each(root_.size, [&](std::size_t i) {
+      if (dropped_[i]) return;
       const double boost =
           is_wrong(i) ? boost_[i] + moved / base[1] : boost_[i] * (right - moved) / right;
       boost_[i] = std::max(boost * rescale, kLeastBoost);
-    }
+    });
   }
 
   const Table& features_;
   const TrainingTable& table_;
   const C50Settings& settings_;
   Team& team_;
+  RowLoops loops_{team_};
   const Sample& root_;
   std::size_t classes_;
   std::vector<double> class_scale_;  // what missing a class costs, relative to the average
   // By position in the table's root sample:
-  std::vector<double> base_;  // sample weight times the class's scale
-  std::vector<double> boost_;
-  std::vector<bool> live_;
+  RowVector<double> base_;  // sample weight times the class's scale
+  RowVector<double> boost_;
+  RowVector<std::uint32_t> dropped_;
   // By row:
-  std::vector<std::uint32_t> answers_;  // of the last tree
-  std::vector<double> votes_;
+  RowVector<std::uint32_t> answers_;  // of the last tree
+  RowVector<double> votes_;
+  bool any_dropped_ = false;
   double min_cases_ = settings_.min_cases;
 };
 
@@ -211,7 +231,7 @@ Model train_c50(const Dataset& data, const C50Settings& settings, const Executio
   Team team(run, TrainingTable::useful_threads(data, 1));
   const TrainingTable table(data, Task::classification, team);
   check_costs(settings.costs, table.schema());
-  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out");
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", team);
   Progress progress(observer, settings.trials);
   return Model(Booster(data.features, table, settings, team).train(progress));
 }

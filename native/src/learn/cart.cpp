@@ -29,7 +29,8 @@ class Cart {
         table_(data, task_of(settings.criterion), team) {
     model_.learner = "cart";
     if (table_.schema().is_classifier()) {
-      auto classes = class_settings(settings, table_.schema(), table_.labels(), table_.used());
+      auto classes =
+          class_settings(settings, table_.schema(), table_.labels(), table_.used(), team);
       if (settings.criterion == CriterionKind::ordered_twoing)
         classes.rules.ranks = class_ranks(data.target, table_.schema());
       model_.class_factors = classes.factors;
@@ -49,16 +50,20 @@ class Cart {
   Model train() {
     if (settings_.min_samples_level == 1) {
       warn_of_thin_levels(table_, observer_,
-                          "try min_samples_level=30 or more, or leave the column out");
+                          "try min_samples_level=30 or more, or leave the column out", team_);
     }
     std::optional<Folds> folds;
-    if (cross_validates(settings_)) folds.emplace(table_, settings_.cv);
+    if (cross_validates(settings_)) folds.emplace(table_, settings_.cv, team_);
     Progress progress(observer_, 1 + (folds ? folds->size() : 0));
     Sample root = table_.root();
     // With no fold to follow, the tree may work in the table's own memory, which a store permits.
     if (!folds) root.store = std::make_shared<SampleStore>();
-    Tree tree = grow(std::move(root), CartSplitter::Use::model, settings_);
-    model_.pruning_path = assign_pruning_steps(tree, team_);
+    Tree tree;
+    team_.for_each(folds ? 2 : 1, [&](std::size_t task) {
+      if (task == 1) return folds->deal();
+      tree = grow(std::move(root), CartSplitter::Use::model, settings_);
+      model_.pruning_path = assign_pruning_steps(tree, team_);
+    });
     progress.finish_tree();
 
     const std::size_t most_leaves = settings_.max_leaf_nodes.value_or(tree.nodes.size());
@@ -82,7 +87,7 @@ class Cart {
 
  private:
   Tree grow(Sample sample, CartSplitter::Use use, const CartSettings& settings) const {
-    const CartSplitter splitter(table_, *objective_, settings, sample, use);
+    const CartSplitter splitter(table_, *objective_, settings, sample, use, team_);
     return grow_tree(table_, std::move(sample), splitter, team_);
   }
 
@@ -101,11 +106,11 @@ class Cart {
     std::size_t added = 0;
     std::mutex mutex;
     const auto run_fold = [&](std::size_t fold) {
-      Tree tree = grow(subsample(table_, table_.root(), folds.training_mask(fold), team_),
-                       CartSplitter::Use::fold, settings);
+      Sample sample = subsample(table_, table_.root(), folds.left_out(fold), team_);
+      Tree tree = grow(std::move(sample), CartSplitter::Use::fold, settings);
       const std::vector<std::uint32_t> first_index =
           match_subtrees(assign_pruning_steps(tree, team_), model_.pruning_path);
-      const std::vector<std::uint32_t> rows = folds.test_rows(fold);
+      const RowVector<std::uint32_t> rows = folds.test_rows(fold);
       HeldOutLosses losses = no_losses();
       losses.add(tree, first_index, *objective_,
                  {rows, table_.used(), table_.readers(), {table_.labels(), table_.values()}},
@@ -126,22 +131,23 @@ class Cart {
   std::size_t validate(const Tree& tree, std::size_t largest) try {
     const Dataset& data = *settings_.cv.validation;
     const Schema& schema = table_.schema();
-    const WeightedRows used(data);
+    const WeightedRows used(data, team_);
     std::vector<std::uint32_t> features;
     for (const Predictor& predictor : table_.predictors()) features.push_back(predictor.feature);
     const std::vector<ColumnReader> readers =
         bind_columns(data.features, schema, table_.level_indexes(), features);
 
-    std::vector<std::uint32_t> labels;
-    std::vector<double> values;
+    RowVector<std::uint32_t> labels;
+    RowVector<double> values;
     std::optional<ClassObjective> reweighted;
     if (schema.is_classifier()) {
       // Priors are masses, so they are spread over the validation rows' own class sizes.
-      labels = read_labels(data.target, used.rows, schema.classes);
-      reweighted.emplace(table_, class_settings(settings_, schema, labels, used));
+      labels = read_labels(data.target, used.rows, schema.classes, team_);
+      reweighted.emplace(table_, class_settings(settings_, schema, labels, used, team_));
     } else {
-      values = read_values(data.target, used.rows);
-      for (double& value : values) value /= table_.target_unit();
+      values = read_values(data.target, used.rows, team_);
+      RowLoops{team_}.each(values.size(),
+                           [&](std::size_t row) { values[row] /= table_.target_unit(); });
     }
     const bool own_factors = reweighted && settings_.prune_on == PruneOn::error;
     std::vector<std::uint32_t> first_index(model_.pruning_path.size());

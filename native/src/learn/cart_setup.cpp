@@ -58,7 +58,7 @@ void check_settings(const CartSettings& settings) {
 
 ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
                                         std::span<const std::uint32_t> labels,
-                                        const WeightedRows& rows) {
+                                        const WeightedRows& rows, Team& team) {
   check_per_class("priors", settings.priors, schema);
   check_per_class("class_weight", settings.class_weight, schema);
   check_costs(settings.costs, schema);
@@ -71,7 +71,11 @@ ClassObjective::Settings class_settings(const CartSettings& settings, const Sche
   if (classes == 1 || (!reweighted && settings.costs.empty())) return result;
 
   std::vector<double> class_weights(classes);
-  for (const std::uint32_t row : rows.rows) class_weights[labels[row]] += rows.weight(row);
+  RowLoops{team}.add_up(rows.rows.size(), class_weights,
+                        [&](std::size_t begin, std::size_t end, double* sums) {
+                          for (std::size_t i = begin; i < end; ++i)
+                            sums[labels[rows.rows[i]]] += rows.weight(rows.rows[i]);
+                        });
   std::vector<double> factors(classes, 1);
   for (std::size_t k = 0; k < classes; ++k) {
     const double rarity = class_weights[k] > 0 ? rows.total / class_weights[k] : 0;
@@ -107,7 +111,7 @@ double risk_unit(const TrainingTable& table, CriterionKind criterion) {
 }
 
 CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective,
-                           const CartSettings& settings, const Sample& root, Use use)
+                           const CartSettings& settings, const Sample& root, Use use, Team& team)
     : table_(table),
       objective_(objective),
       settings_(settings),
@@ -117,8 +121,8 @@ CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objectiv
              settings.missing == CartMissing::learned},
       use_(use) {
   if (settings.min_impurity_decrease == 0) return;
-  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) *
-                       root.weight_between(0, root.size) / risk_unit(table, settings.criterion);
+  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.total_weight({team}) /
+                       risk_unit(table, settings.criterion);
 }
 
 bool CartSplitter::may_split(const Sample& sample, const Node& node, std::size_t depth) const {

@@ -15,7 +15,7 @@ void check_settings(const CartSettings& settings);
 /// Priors, class weights and costs as factors for rows with these labels and weights.
 ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
                                         std::span<const std::uint32_t> labels,
-                                        const WeightedRows& rows);
+                                        const WeightedRows& rows, Team& team);
 
 /// The rank of each class in an ordered target; empty if the target has no order of its own.
 std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schema);
@@ -29,10 +29,10 @@ class CartSplitter final : public Splitter {
   enum class Use : std::uint8_t { model, fold };
 
   CartSplitter(const TrainingTable& table, const Objective& objective, const CartSettings& settings,
-               const Sample& root, Use use);
+               const Sample& root, Use use, Team& team);
 
-  void describe(const Sample& sample, Node& node) const override {
-    objective_.describe(sample, node);
+  void describe(const Sample& sample, Node& node, RowLoops loops) const override {
+    objective_.describe(sample, node, loops);
   }
   bool may_split(const Sample& sample, const Node& node, std::size_t depth) const override;
   void choose(const Sample& sample, Node& node, Workspace& work) const override;

@@ -56,7 +56,8 @@ void check_quinlan_limits(double confidence, double min_cases) {
   require_at_least("min_cases", min_cases, 1);
 }
 
-void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy) {
+void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
+                         Team& team) {
   if (!observer.warn) return;
   const Sample& root = table.root();
   std::size_t largest_class = 0;
@@ -66,11 +67,16 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
     });
   }
   if (largest_class == root.size) return;
-  LevelGroups groups;
-  for (const Predictor& predictor : table.predictors()) {
-    if (predictor.sorted || table.level_count(predictor) <= kManyLevels) continue;
-    groups.assign(root.codes(predictor.slot), table.level_count(predictor), {});
-    const std::size_t levels = groups.size();
+  const auto predictors = table.predictors();
+  std::vector<std::size_t> levels_seen(predictors.size());
+  team.for_each(predictors.size(), [&](std::size_t p) {
+    if (predictors[p].sorted || table.level_count(predictors[p]) <= kManyLevels) return;
+    LevelGroups groups;
+    groups.assign(root.codes(p), table.level_count(predictors[p]), {});
+    levels_seen[p] = groups.size();
+  });
+  for (const Predictor& predictor : predictors) {
+    const std::size_t levels = levels_seen[predictor.slot];
     if (levels > kManyLevels && (root.size < kFewRowsPerLevel * levels ||
                                  root.size - largest_class < kFewMinorityRowsPerLevel * levels)) {
       observer.warn(message("column '", table.schema().features[predictor.feature].name, "' has ",

@@ -26,7 +26,8 @@ void check_costs(std::span<const double> costs, const Schema& schema);
 void check_quinlan_limits(double confidence, double min_cases);
 
 /// Warns of categorical columns with so many levels that a split on them would fit noise.
-void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy);
+void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
+                         Team& team);
 
 /// Counts finished trees for an Observer, from any thread.
 class Progress {

@@ -23,20 +23,24 @@ void take_as_levels(Column& column, const std::string& name, const WeightedRows&
   column.kind = FeatureKind::categorical;
 }
 
+Dataset with_levels(Dataset data, Team& team) {
+  const WeightedRows used(data, team);
+  team.for_each(data.features.columns.size(), [&](std::size_t j) {
+    if (!uses_column(data, j)) return;
+    const std::string name = feature_name(data.features, j);
+    check_length(data.features.columns[j], name, data.features.rows);
+    take_as_levels(data.features.columns[j], name, used);
+  });
+  return data;
+}
+
 }  // namespace
 
 Model train_id3(const Dataset& data, const Execution& run, const Observer& observer) {
-  const WeightedRows used(data);
-  Dataset levelled = data;
-  for (std::size_t j = 0; j < data.features.columns.size(); ++j) {
-    if (!uses_column(data, j)) continue;
-    const std::string name = feature_name(data.features, j);
-    check_length(data.features.columns[j], name, data.features.rows);
-    take_as_levels(levelled.features.columns[j], name, used);
-  }
   Team team(run, TrainingTable::useful_threads(data, 1));
+  const Dataset levelled = with_levels(data, team);
   const TrainingTable table(levelled, Task::classification, team);
-  warn_of_thin_levels(table, observer, "use C4.5, or leave the column out");
+  warn_of_thin_levels(table, observer, "use C4.5, or leave the column out", team);
   Progress progress(observer, 1);
   ModelData model{.learner = "id3", .schema = table.schema()};
   const QuinlanSplitter splitter(table, {.style = QuinlanStyle::id3, .missing_as_commonest = true});

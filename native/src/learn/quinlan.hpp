@@ -14,8 +14,8 @@ class QuinlanSplitter final : public Splitter {
 
   const ClassObjective& objective() const { return objective_; }
 
-  void describe(const Sample& sample, Node& node) const override {
-    objective_.describe(sample, node);
+  void describe(const Sample& sample, Node& node, RowLoops loops) const override {
+    objective_.describe(sample, node, loops);
   }
 
   bool may_split(const Sample& sample, const Node& node, std::size_t) const override {

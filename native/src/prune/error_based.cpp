@@ -1,12 +1,13 @@
 #include "prune/error_based.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numbers>
 #include <optional>
 
 #include "grow/router.hpp"
 #include "model/subtree.hpp"
-#include "prune/decide_rows.hpp"
+#include "prune/division.hpp"
 
 namespace hornbeam {
 namespace {
@@ -49,20 +50,6 @@ class ErrorEstimate {
 
   double confidence_;
   double z_ = 0;  // the normal quantile of 1 - confidence
-};
-
-struct Case {
-  std::uint32_t row;
-  std::uint32_t label;
-  double weight;
-};
-using Cases = std::vector<Case>;
-
-/// The cases of a node, parted among its children.
-struct Division {
-  std::vector<Cases> parts;
-  std::vector<double> shares;
-  bool in_fractions = false;  ///< some case went down several branches
 };
 
 /// Children are pruned first. A node that takes over its heaviest child's split starts again.
@@ -114,6 +101,15 @@ class Pruner {
     bool in_fractions = false;  // as the node's own division
   };
 
+  /// Cases on their way down a pruned subtree, and the charge for those that have arrived.
+  struct Descent {
+    std::vector<std::pair<std::uint32_t, Cases>> pending;
+    double errors = 0;
+    bool exact = true;
+
+    bool goes_on(double limit) const { return exact && !pending.empty() && errors <= limit; }
+  };
+
   void prune_subtree(std::uint32_t top, std::span<const Case> cases) {
     std::vector<Visit> stack;
     enter(stack.emplace_back(Visit{top, cases}));
@@ -141,44 +137,21 @@ class Pruner {
   }
 
   void add_cases(Node& node, std::span<const Case> cases) const {
-    // Cases come class by class, so a class's sum stays in a register.
-    for (std::size_t i = 0; i < cases.size();) {
-      const std::uint32_t label = cases[i].label;
-      double sum = node.counts[label];
-      for (; i < cases.size() && cases[i].label == label; ++i) sum += cases[i].weight;
-      node.counts[label] = sum;
-    }
+    loops_.add_up(cases.size(), node.counts, [=](std::size_t i, std::size_t end, double* counts) {
+      // Cases come class by class, so a class's sum stays in a register.
+      while (i < end) {
+        const std::uint32_t label = cases[i].label;
+        double sum = counts[label];
+        for (; i < end && cases[i].label == label; ++i) sum += cases[i].weight;
+        counts[label] = sum;
+      }
+    });
     objective_.label(node);
   }
 
   Division divide(const Node& node, std::span<const Case> cases) const {
     team_.check_interrupt();
-    std::vector<std::uint32_t> branches(cases.size());
-    decide_rows(node, table_.readers(), cases, branches.data());
-    if (rules_.missing != MissingRule::fractional)
-      std::ranges::replace(branches, kNoBranch, node.fallback);
-    Division division{std::vector<Cases>(node.n_children), std::vector<double>(node.n_children)};
-    auto& [parts, shares, in_fractions] = division;
-    std::vector<std::size_t> sizes(node.n_children);
-    std::size_t divided = 0;
-    for (std::size_t i = 0; i < cases.size(); ++i) {
-      ++(branches[i] == kNoBranch ? divided : sizes[branches[i]]);
-      if (branches[i] != kNoBranch) shares[branches[i]] += cases[i].weight;
-    }
-    in_fractions = divided > 0;
-    const double known = sum_of(shares);
-    for (std::uint32_t b = 0; b < node.n_children; ++b) {
-      shares[b] = known > 0 ? shares[b] / known : 1.0 / node.n_children;
-      if (shares[b] > 0) parts[b].reserve(sizes[b] + divided);
-    }
-    for (std::size_t i = 0; i < cases.size(); ++i) {
-      if (branches[i] != kNoBranch) parts[branches[i]].push_back(cases[i]);
-      for (std::uint32_t b = 0; branches[i] == kNoBranch && b < node.n_children; ++b) {
-        if (shares[b] > 0)
-          parts[b].push_back({cases[i].row, cases[i].label, cases[i].weight * shares[b]});
-      }
-    }
-    return division;
+    return divide_cases(node, cases, table_.readers(), rules_.missing, loops_);
   }
 
   /// Brings the node's figures up to date with its cases, which raising may have changed. A subtree
@@ -208,37 +181,56 @@ class Pruner {
       node.fallback = heaviest_branch(visit.division.shares);
   }
 
-  /// What a pruned subtree would be charged for these cases, alone or `on_top` of its own. Stops
-  /// once past `limit`. Cases on top would change the shares of any that are divided, so there is
-  /// no answer if they meet one.
-  std::optional<double> errors_if_given(std::uint32_t top, std::span<const Case> cases, bool on_top,
-                                        double limit) const {
-    std::vector<std::pair<std::uint32_t, Cases>> pending;
+  /// Sends cases down from `top` until past `limit`: all the way if they are few, else one step.
+  Descent descend(std::uint32_t top, std::span<const Case> cases, bool on_top, double limit) const {
+    Descent descent;
     Node leaf;
-    double errors = on_top ? verdicts_[top].errors : 0;
-    const auto send_down = [&](std::uint32_t id, std::span<const Case> arriving) {
+    const auto step_down = [&](std::uint32_t id, std::span<const Case> arriving) {
       Division division = divide(nodes_[id], arriving);
       for (std::uint32_t b = 0; b < nodes_[id].n_children; ++b) {
         const std::uint32_t child = nodes_[id].first_child + b;
         if (division.parts[b].empty()) continue;
         if (!nodes_[child].is_leaf()) {
-          pending.emplace_back(child, std::move(division.parts[b]));
+          descent.pending.emplace_back(child, std::move(division.parts[b]));
           continue;
         }
         leaf.counts = nodes_[child].counts;
         if (!on_top) std::ranges::fill(leaf.counts, 0.0);
         add_cases(leaf, division.parts[b]);
-        errors += errors_as_leaf(leaf) - (on_top ? verdicts_[child].errors : 0);
+        descent.errors += errors_as_leaf(leaf) - (on_top ? verdicts_[child].errors : 0);
       }
-      return !on_top || !(division.in_fractions || verdicts_[id].in_fractions);
+      descent.exact = !on_top || !(division.in_fractions || verdicts_[id].in_fractions);
     };
-    bool exact = send_down(top, cases);
-    while (exact && !pending.empty() && errors <= limit) {
-      const auto next = std::move(pending.back());
-      pending.pop_back();
-      exact = send_down(next.first, next.second);
+    step_down(top, cases);
+    while (cases.size() < kFewestSharedCases && descent.goes_on(limit)) {
+      const auto next = std::move(descent.pending.back());
+      descent.pending.pop_back();
+      step_down(next.first, next.second);
     }
-    return exact ? std::optional(errors) : std::nullopt;
+    return descent;
+  }
+
+  /// What a pruned subtree would be charged for these cases, alone or `on_top` of its own. Stops
+  /// once past `limit`. Cases on top would change the shares of any that are divided, so there is
+  /// no answer if they meet one.
+  std::optional<double> errors_if_given(std::uint32_t top, std::span<const Case> cases, bool on_top,
+                                        double limit) const {
+    const double own = on_top ? verdicts_[top].errors : 0;
+    Descent all = descend(top, cases, on_top, limit - own);
+    all.errors += own;
+    while (all.goes_on(limit)) {
+      const auto level = std::exchange(all.pending, {});
+      std::vector<Descent> below(level.size());
+      team_.for_each(level.size(), [&](std::size_t i) {
+        below[i] = descend(level[i].first, level[i].second, on_top, limit - all.errors);
+      });
+      for (Descent& descent : below) {
+        all.errors += descent.errors;
+        all.exact = all.exact && descent.exact;
+        std::ranges::move(descent.pending, std::back_inserter(all.pending));
+      }
+    }
+    return all.exact ? std::optional(all.errors) : std::nullopt;
   }
 
   /// Sending down only the lighter branches' cases is far quicker, since these trees are lopsided.
@@ -290,6 +282,7 @@ class Pruner {
   const ClassObjective& objective_;
   const ErrorBasedRules& rules_;
   Team& team_;
+  RowLoops loops_{team_};
   ErrorEstimate estimate_;
   std::vector<Verdict> verdicts_;  // by node
 };
@@ -311,9 +304,10 @@ Tree collapse_useless(Tree tree, double case_scale) {
 Tree prune_by_estimated_errors(Tree tree, const TrainingTable& table, const Sample& sample,
                                const ClassObjective& objective, const ErrorBasedRules& rules,
                                Team& team) {
-  Cases all;
-  for (std::size_t i = 0; rules.raise && i < sample.size; ++i)
-    all.push_back({sample.rows[i], table.labels()[sample.rows[i]], sample.weight(i)});
+  Cases all(rules.raise ? sample.size : 0);
+  RowLoops{team}.each(all.size(), [&](std::size_t i) {
+    all[i] = {sample.rows[i], table.labels()[sample.rows[i]], sample.weight(i)};
+  });
   Pruner(tree, table, objective, rules, team).prune(all);
   return renumbered(std::move(tree));
 }

@@ -5,12 +5,13 @@
 #include <queue>
 
 #include "split/tallies.hpp"
+#include "support/counting_sort.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {
 
-Folds::Folds(const TrainingTable& table, const HoldOut& settings)
-    : table_(table), listed_(settings.folds) {
+Folds::Folds(const TrainingTable& table, const HoldOut& settings, Team& team)
+    : table_(table), settings_(settings), loops_{team} {
   if (!listed_.empty()) {
     check_listed();
     return;
@@ -19,10 +20,16 @@ Folds::Folds(const TrainingTable& table, const HoldOut& settings)
   if (!settings.fold_of_row.empty()) {
     count_ = number_ids(settings.fold_of_row, "cv");
   } else if (!settings.groups.empty()) {
-    deal_groups(settings);
-  } else {
-    deal_rows(settings);
+    groups_ = number_ids(settings.groups, "groups");
+    count_ = std::min<std::size_t>(settings.n_folds, groups_);
+  } else if (table.root().size > 1) {
+    count_ = std::min<std::size_t>(settings.n_folds, table.root().size);
   }
+}
+
+void Folds::deal() {
+  if (count_ == 0 || !listed_.empty() || !settings_.fold_of_row.empty()) return;
+  return groups_ > 0 ? deal_groups() : deal_rows();
 }
 
 void Folds::check_listed() {
@@ -48,46 +55,54 @@ std::size_t Folds::number_ids(std::span<const std::int64_t> ids, const char* nam
     refuse("the table has ", table_.source_rows(), " rows, but ", name, " has ", ids.size(),
            " ids");
   }
+  const std::span<const std::uint32_t> rows = table_.used().rows;
+  const auto without_repeats = [](std::vector<std::int64_t> some) {
+    std::ranges::sort(some);
+    return std::vector(some.begin(), std::unique(some.begin(), some.end()));
+  };
+  const auto ids_between = [&](std::size_t begin, std::size_t end) {
+    std::vector<std::int64_t> some;
+    for (std::size_t i = begin; i < end; ++i) some.push_back(ids[rows[i]]);
+    return without_repeats(std::move(some));
+  };
   std::vector<std::int64_t> distinct;
-  for (const std::uint32_t row : table_.used().rows) distinct.push_back(ids[row]);
-  std::ranges::sort(distinct);
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  for (const auto& some : loops_.by_range(rows.size(), ids_between))
+    distinct.insert(distinct.end(), some.begin(), some.end());
+  distinct = without_repeats(std::move(distinct));
   if (distinct.size() < 2)
     refuse(name, " puts every row in one fold; cross-validation needs two or more");
-  for (const std::uint32_t row : table_.used().rows) {
-    fold_of_row_[row] = std::ranges::lower_bound(distinct, ids[row]) - distinct.begin();
-  }
+  loops_.each(rows.size(), [&](std::size_t i) {
+    fold_of_row_[rows[i]] = std::ranges::lower_bound(distinct, ids[rows[i]]) - distinct.begin();
+  });
   return distinct.size();
 }
 
-void Folds::deal_rows(const HoldOut& settings) {
+void Folds::deal_rows() {
   const Sample& root = table_.root();
-  if (root.size < 2) return;
-  count_ = std::min<std::size_t>(settings.n_folds, root.size);
-  Random random(settings.random_state);
-  std::vector<std::uint32_t> rows = table_.used().rows;
-  if (table_.schema().is_classifier()) {
-    rows.assign(root.rows, root.rows + root.size);
+  const bool by_class = table_.schema().is_classifier();
+  const std::uint32_t* first = by_class ? root.rows : table_.used().rows.data();
+  std::vector<std::uint32_t> rows(first, first + root.size);
+  Random random(settings_.random_state);
+  if (by_class) {
     for_each_class(root, table_.labels(), [&](const ClassRun& run) {
       random.shuffle(std::span(rows).subspan(run.begin, run.end - run.begin));
     });
   } else {
     random.shuffle(std::span(rows));
   }
-  for (std::size_t i = 0; i < rows.size(); ++i) fold_of_row_[rows[i]] = i % count_;
+  loops_.each(rows.size(), [&](std::size_t i) { fold_of_row_[rows[i]] = i % count_; });
 }
 
 /// The largest group first, each to the fold that has the fewest rows so far.
-void Folds::deal_groups(const HoldOut& settings) {
-  std::vector<std::size_t> rows_of_group(number_ids(settings.groups, "groups"));
+void Folds::deal_groups() {
+  std::vector<std::size_t> rows_of_group(groups_);
   for (const std::uint32_t row : table_.used().rows) ++rows_of_group[fold_of_row_[row]];
   std::vector<std::uint32_t> groups(rows_of_group.size());
   std::iota(groups.begin(), groups.end(), 0);
-  Random(settings.random_state).shuffle(std::span(groups));
+  Random(settings_.random_state).shuffle(std::span(groups));
   std::ranges::stable_sort(groups, std::greater(),
                            [&](std::uint32_t group) { return rows_of_group[group]; });
 
-  count_ = std::min<std::size_t>(settings.n_folds, groups.size());
   using Load = std::pair<std::size_t, std::uint32_t>;
   std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
   for (std::uint32_t fold = 0; fold < count_; ++fold) lightest.emplace(0, fold);
@@ -102,29 +117,26 @@ void Folds::deal_groups(const HoldOut& settings) {
     fold_of_row_[row] = fold_of_group[fold_of_row_[row]];
 }
 
-std::vector<bool> Folds::training_mask(std::size_t fold) const {
+RowVector<std::uint32_t> Folds::left_out(std::size_t fold) const {
   std::vector<bool> listed(listed_.empty() ? 0 : table_.source_rows());
   if (!listed_.empty()) {
     for (const std::size_t row : listed_[fold].train) listed[row] = true;
   }
   const Sample& root = table_.root();
-  std::vector<bool> mask(root.size);
-  for (std::size_t i = 0; i < root.size; ++i) {
-    mask[i] = listed_.empty() ? fold_of_row_[root.rows[i]] != fold : listed[root.rows[i]];
-  }
+  RowVector<std::uint32_t> mask(root.size);
+  loops_.each(root.size, [&](std::size_t i) {
+    mask[i] = listed_.empty() ? fold_of_row_[root.rows[i]] == fold : !listed[root.rows[i]];
+  });
   return mask;
 }
 
-std::vector<std::uint32_t> Folds::test_rows(std::size_t fold) const {
-  std::vector<std::uint32_t> rows;
-  if (listed_.empty()) {
-    std::ranges::copy_if(table_.used().rows, std::back_inserter(rows),
-                         [&](std::uint32_t row) { return fold_of_row_[row] == fold; });
-  } else {
-    std::ranges::copy_if(listed_[fold].test, std::back_inserter(rows),
-                         [&](std::size_t row) { return table_.used().contains(row); });
-  }
-  return rows;
+RowVector<std::uint32_t> Folds::test_rows(std::size_t fold) const {
+  const auto select = [&](const auto& rows, const auto& keep) {
+    return select_rows(loops_, rows.size(), [&](std::size_t i) { return rows[i]; }, keep);
+  };
+  if (listed_.empty())
+    return select(table_.used().rows, [&](std::size_t row) { return fold_of_row_[row] == fold; });
+  return select(listed_[fold].test, [&](std::size_t row) { return table_.used().contains(row); });
 }
 
 }  // namespace hornbeam

@@ -26,13 +26,11 @@ struct Arrival {
   std::uint32_t node;
 };
 
-/// Sends the rows down together, so that each node is fetched once, and returns them by leaf.
-std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, Team& team) {
-  std::vector<Arrival> arrivals;
-  arrivals.reserve(held_out.rows.size());
-  for (const std::uint32_t row : held_out.rows) arrivals.push_back({row, 0});
-  std::vector<Arrival> spare(arrivals.size());
-  std::vector<std::uint32_t> branches(arrivals.size());
+/// Sends the rows down together, so that each node is fetched once, and leaves them sorted by leaf.
+void send_to_leaves(std::span<Arrival> arrivals, const Tree& tree,
+                    std::span<const ColumnReader> readers, Team& team) {
+  RowVector<Arrival> spare(arrivals.size());
+  RowVector<std::uint32_t> branches(arrivals.size());
   std::vector<std::span<Arrival>> pending = {arrivals};
   while (!pending.empty()) {
     const std::span<Arrival> here = pending.back();
@@ -40,7 +38,7 @@ std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, 
     if (here.empty() || tree.nodes[here.front().node].is_leaf()) continue;
     if (here.size() > 64) team.check_interrupt();
     const Node& node = tree.nodes[here.front().node];
-    decide_rows<Arrival>(node, held_out.readers, here, branches.data());
+    decide_rows<Arrival>(node, readers, here, branches.data());
     std::size_t left = 0;
     std::size_t right = 0;
     for (std::size_t i = 0; i < here.size(); ++i) {
@@ -52,6 +50,16 @@ std::vector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, 
     std::copy_n(spare.begin(), right, here.begin() + left);
     pending.insert(pending.end(), {here.first(left), here.last(right)});
   }
+}
+
+RowVector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, Team& team) {
+  RowVector<Arrival> arrivals(held_out.rows.size());
+  team.for_chunks(arrivals.size(), RowLoops::kRowsPerRange,
+                  [&](std::size_t begin, std::size_t end) {
+                    for (std::size_t i = begin; i < end; ++i) arrivals[i] = {held_out.rows[i], 0};
+                    send_to_leaves(std::span(arrivals).subspan(begin, end - begin), tree,
+                                   held_out.readers, team);
+                  });
   return arrivals;
 }
 
@@ -75,22 +83,34 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
                 Reach{0, reach.first, reach.first < reach.end ? id : reach.above});
   }
 
-  std::size_t added = 0;
-  for (const auto [row, leaf] : find_leaves(tree, held_out, team)) {
-    team.check_interrupt_at(added++);
+  const auto add_row = [&](Arrival arrival, HeldOutLosses& losses) {
+    const auto [row, leaf] = arrival;
     const double weight = held_out.weights.weight(row);
-    weight_ += weight;
-    if (paired_) row_weights_.push_back(weight);
+    losses.weight_ += weight;
+    if (paired_) losses.row_weights_.push_back(weight);
     for (std::uint32_t id = reaches[leaf].end > 0 ? leaf : reaches[leaf].above;;
          id = reaches[id].above) {
       const auto [first, end, above] = reaches[id];
       const double loss = objective.loss(tree.nodes[id], held_out.truth, row);
-      add_over(sums_, first, end, weight * loss);
-      add_over(squares_, first, end, weight * loss * loss);
-      if (paired_) spans_.push_back({end, loss});
+      add_over(losses.sums_, first, end, weight * loss);
+      add_over(losses.squares_, first, end, weight * loss * loss);
+      if (paired_) losses.spans_.push_back({end, loss});
       if (end == subtrees()) break;
     }
-  }
+  };
+  const RowVector<Arrival> arrivals = find_leaves(tree, held_out, team);
+  // Each part has sums of its own, which must not outnumber its rows.
+  const std::size_t part = std::max(RowLoops::kRowsPerRange, subtrees());
+  std::vector<HeldOutLosses> parts(arrivals.size() / part + 1, {subtrees(), paired_});
+  team.for_chunks(arrivals.size(), part, [&](std::size_t begin, std::size_t end) {
+    HeldOutLosses losses = std::move(parts[begin / part]);
+    for (std::size_t i = begin; i < end; ++i) {
+      team.check_interrupt_at(i);
+      add_row(arrivals[i], losses);
+    }
+    parts[begin / part] = std::move(losses);
+  });
+  for (const HeldOutLosses& losses : parts) add(losses);
 }
 
 void HeldOutLosses::add(const HeldOutLosses& other) {

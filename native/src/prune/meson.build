@@ -1,4 +1,5 @@
 core_sources += files(
+  'division.cpp',
   'error_based.cpp',
   'folds.cpp',
   'held_out.cpp',

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "score/batch.hpp"
 
@@ -43,6 +44,25 @@ void classify(const Plan& plan, const Table& table, const Execution& run, const 
       take(first + i, settle_votes(votes), votes);
     }
   });
+}
+
+std::vector<Gaps> gaps_between(const BoundTable& table, std::span<const std::uint32_t> features,
+                               std::size_t begin, std::size_t end, Team& team) {
+  std::vector<Gaps> gaps(features.size());
+  std::array<double, kBlockRows> cells;
+  for (std::size_t first = begin; first < end; first += kBlockRows) {
+    const auto block = std::span(cells).first(std::min(kBlockRows, end - first));
+    team.check_interrupt();
+    for (std::size_t j = 0; j < features.size(); ++j) {
+      const ColumnReader& reader = table.readers[features[j]];
+      reader.read<double>(first, block);
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        if (std::isnan(block[i]))
+          ++(is_missing(reader.column(), first + i) ? gaps[j].missing : gaps[j].unseen);
+      }
+    }
+  }
+  return gaps;
 }
 
 Answer checked_answer(const Plan& plan, std::size_t tree, std::size_t node) {
@@ -111,23 +131,19 @@ void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execut
 }
 
 std::vector<Gaps> Scorer::count_gaps(const Table& table, const Execution& run) const {
-  Team team(run, 1);
+  Team team(run, table.rows / kScoredRowsPerTask);
   const BoundTable bound(*plan_, table);
   std::vector<Gaps> gaps;
   for (const std::uint32_t feature : model().used_features()) gaps.push_back({feature});
-  std::array<double, kBlockRows> cells;
-  for (std::size_t first = 0; first < table.rows; first += kBlockRows) {
-    const auto block = std::span(cells).first(std::min(kBlockRows, table.rows - first));
-    team.check_interrupt();
-    for (Gaps& found : gaps) {
-      const ColumnReader& reader = bound.readers[found.feature];
-      reader.read<double>(first, block);
-      for (std::size_t i = 0; i < block.size(); ++i) {
-        if (std::isnan(block[i]))
-          ++(is_missing(reader.column(), first + i) ? found.missing : found.unseen);
-      }
+  std::mutex mutex;
+  team.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    const std::vector<Gaps> found = gaps_between(bound, model().used_features(), begin, end, team);
+    const std::lock_guard lock(mutex);
+    for (std::size_t j = 0; j < gaps.size(); ++j) {
+      gaps[j].missing += found[j].missing;
+      gaps[j].unseen += found[j].unseen;
     }
-  }
+  });
   return gaps;
 }
 

@@ -115,14 +115,14 @@ std::vector<std::uint32_t> rank_by_median(const RankedTargets& targets, const Le
 
 }  // namespace
 
-void AbsoluteError::prepare(const Sample& sample, std::span<const double> values,
-                            const Node& node) {
+void AbsoluteError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
+                            RowLoops loops) {
   const double scale =
       exact_sum_scale(node.risk / node.weight * std::max<double>(node.weight, sample.size)) / 4;
   double* residuals = residuals_.reserve(sample.size);
-  for (std::size_t i = 0; i < sample.size; ++i) {
-    residuals[i] = std::nearbyint((values[sample.rows[i]] - node.value) * scale);
-  }
+  loops.each(sample.size, [=, rows = sample.rows, median = node.value](std::size_t i) {
+    residuals[i] = std::nearbyint((values[rows[i]] - median) * scale);
+  });
   targets_ = {{residuals, sample.size}, sample.weights};
   unit_ = 1 / scale;
   negligible_ = 1e-11 * node.risk * scale;

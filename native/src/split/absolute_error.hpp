@@ -14,7 +14,8 @@ namespace hornbeam {
 
 class AbsoluteError final : public Criterion {
  public:
-  void prepare(const Sample& sample, std::span<const double> values, const Node& node);
+  void prepare(const Sample& sample, std::span<const double> values, const Node& node,
+               RowLoops loops);
 
   const double* survey(const Blocks& blocks, Scratch& scratch) const override;
   const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const override;

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace hornbeam {
 namespace {
@@ -32,26 +31,30 @@ double sum_over(std::size_t count, const Term& term) {
 class Regression {
  public:
   Regression(const Design& design, std::span<const std::size_t> terms,
-             std::span<const double> response, std::span<const double> weights, Team& team)
+             std::span<const double> response, std::span<const double> weights, RowLoops loops)
       : terms_(terms.size()), size_(terms_ + 2), cells_(size_ * size_), inside_(size_) {
-    const std::size_t rows = response.size();
-    std::vector<double> weighted(rows);
+    loops.add_up(response.size(), cells_, [&](std::size_t begin, std::size_t end, double* cells) {
+      const std::size_t rows = end - begin;
+      RowVector<double> weighted(rows);
+      for (std::size_t a = 0; a < size_; ++a, cells += size_) {
+        loops.team.check_interrupt();
+        for (std::size_t i = begin; i < end; ++i) {
+          weighted[i - begin] = weights[i] * (a < terms_    ? design.columns[terms[a]][i]
+                                              : a == terms_ ? 1
+                                                            : response[i]);
+        }
+        for (std::size_t b = 0; b <= a && b < terms_; ++b) {
+          const float* column = design.columns[terms[b]].data() + begin;
+          cells[b] = sum_over(rows, [&](std::size_t i) { return weighted[i] * column[i]; });
+        }
+        if (a >= terms_) cells[terms_] = sum_over(rows, [&](std::size_t i) { return weighted[i]; });
+        if (a > terms_)
+          cells[a] =
+              sum_over(rows, [&](std::size_t i) { return weighted[i] * response[begin + i]; });
+      }
+    });
     for (std::size_t a = 0; a < size_; ++a) {
-      team.check_interrupt();
-      for (std::size_t i = 0; i < rows; ++i) {
-        weighted[i] = weights[i] * (a < terms_    ? design.columns[terms[a]][i]
-                                    : a == terms_ ? 1
-                                                  : response[i]);
-      }
-      for (std::size_t b = 0; b <= a && b < terms_; ++b) {
-        const float* column = design.columns[terms[b]].data();
-        at(a, b) = at(b, a) =
-            sum_over(rows, [&](std::size_t i) { return weighted[i] * column[i]; });
-      }
-      if (a >= terms_)
-        at(a, terms_) = at(terms_, a) = sum_over(rows, [&](std::size_t i) { return weighted[i]; });
-      if (a > terms_)
-        at(a, a) = sum_over(rows, [&](std::size_t i) { return weighted[i] * response[i]; });
+      for (std::size_t b = 0; b < a; ++b) at(b, a) = at(a, b);
     }
     rows_ = at(terms_, terms_);
     for (std::size_t a = 0; a <= terms_; ++a) {
@@ -106,19 +109,22 @@ class Regression {
 };
 
 /// The columns most correlated with the response, as many as the rows can support.
-std::vector<std::size_t> shortlist(const Design& design, std::span<const double> response) {
+std::vector<std::size_t> shortlist(const Design& design, std::span<const double> response,
+                                   RowLoops loops) {
   std::vector<std::size_t> terms(design.columns.size());
   std::iota(terms.begin(), terms.end(), 0);
   const std::size_t at_most = std::min(kMostTerms, response.size() / 4);
   if (terms.size() <= at_most) return terms;
-  std::vector<double> strength;
-  strength.reserve(terms.size());
-  for (const std::vector<float>& column : design.columns) {
-    strength.push_back(std::abs(sum_over(response.size(), [&](std::size_t i) {
-      return design.weights[i] * response[i] * column[i];
-    })));
-  }
-  std::ranges::stable_sort(terms, std::greater(), [&](std::size_t term) { return strength[term]; });
+  std::vector<double> products(terms.size());
+  loops.add_up(response.size(), products, [&](std::size_t begin, std::size_t end, double* sums) {
+    for (const RowVector<float>& column : design.columns) {
+      *sums++ = sum_over(end - begin, [&](std::size_t i) {
+        return design.weights[begin + i] * response[begin + i] * column[begin + i];
+      });
+    }
+  });
+  std::ranges::stable_sort(terms, std::greater(),
+                           [&](std::size_t term) { return std::abs(products[term]); });
   terms.resize(at_most);
   std::ranges::sort(terms);
   return terms;
@@ -134,9 +140,9 @@ std::vector<double> coefficients(Regression& regression, std::span<const std::si
 }
 
 std::vector<double> fit_with_intercept(const Design& design, std::span<const double> response,
-                                       Team& team) {
-  const std::vector<std::size_t> terms = shortlist(design, response);
-  Regression regression(design, terms, response, design.weights, team);
+                                       RowLoops loops) {
+  const std::vector<std::size_t> terms = shortlist(design, response, loops);
+  Regression regression(design, terms, response, design.weights, loops);
   regression.drop_weak_terms();
   return coefficients(regression, terms, design.columns.size());
 }
@@ -144,31 +150,32 @@ std::vector<double> fit_with_intercept(const Design& design, std::span<const dou
 }  // namespace
 
 std::vector<double> fit_least_squares(const Design& design, std::span<const double> response,
-                                      Team& team) {
-  std::vector<double> plane = fit_with_intercept(design, response, team);
+                                      RowLoops loops) {
+  std::vector<double> plane = fit_with_intercept(design, response, loops);
   plane.pop_back();
   return plane;
 }
 
-std::vector<double> fit_separator(const Design& design, std::span<const double> sides, Team& team) {
-  std::vector<double> plane = fit_with_intercept(design, sides, team);
+std::vector<double> fit_separator(const Design& design, std::span<const double> sides,
+                                  RowLoops loops) {
+  std::vector<double> plane = fit_with_intercept(design, sides, loops);
   std::vector<std::size_t> terms;
   for (std::size_t column = 0; column < design.columns.size(); ++column) {
     if (plane[column] != 0) terms.push_back(column);
   }
-  std::vector<double> weights(sides.size());
+  RowVector<double> weights(sides.size());
   std::size_t pulling = sides.size();
   for (int round = 0; round < kHingeRounds && terms.size() >= 2; ++round) {
-    const std::size_t before = std::exchange(pulling, 0);
-    for (std::size_t i = 0; i < sides.size(); ++i) {
+    const std::size_t before = pulling;
+    pulling = loops.count_if(sides.size(), [&](std::size_t i) {
       double height = plane.back();
       for (const std::size_t term : terms) height += plane[term] * design.columns[term][i];
       const bool pulls = height * sides[i] < 1;
       weights[i] = pulls ? design.weights[i] : 0;
-      pulling += pulls ? 1 : 0;
-    }
+      return pulls;
+    });
     if (pulling < 4 * terms.size() || pulling * 100 > before * 99) break;
-    Regression regression(design, terms, sides, weights, team);
+    Regression regression(design, terms, sides, weights, loops);
     plane = coefficients(regression, terms, design.columns.size());
   }
   plane.pop_back();

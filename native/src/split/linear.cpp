@@ -1,6 +1,7 @@
 #include "split/linear.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "data/presort.hpp"
@@ -33,9 +34,10 @@ class LinearSearch {
   LinearSearch(const TrainingTable& table, const Sample& sample, const Criterion& criterion,
                std::size_t min_rows, Workspace& work)
       : table_(table), sample_(sample), criterion_(criterion), min_rows_(min_rows), work_(work) {
-    const double mean_weight = sample.weight_between(0, sample.size) / sample.size;
-    for (std::size_t i = 0; i < sample.size; ++i)
-      design_.weights.push_back(sample.weight(i) / mean_weight);
+    const double mean_weight = sample.total_weight(loops_) / sample.size;
+    design_.weights.resize(sample.size);
+    loops_.each(sample.size,
+                [&](std::size_t i) { design_.weights[i] = sample.weight(i) / mean_weight; });
     for (const Predictor& predictor : table.predictors()) {
       if (table.schema().features[predictor.feature].kind == FeatureKind::numeric)
         add_column(predictor.feature);
@@ -59,27 +61,28 @@ class LinearSearch {
  private:
   void add_column(std::uint32_t feature) {
     work_.team().check_interrupt();
-    std::vector<double> values(sample_.size);
-    double weight = 0;
-    double sum = 0;
-    for (std::size_t i = 0; i < sample_.size; ++i) {
-      values[i] = table_.reader(feature).at(sample_.rows[i]);
-      if (!std::isfinite(values[i])) continue;
-      weight += design_.weights[i];
-      sum += design_.weights[i] * values[i];
-    }
+    RowVector<double> values(sample_.size);
+    std::array<double, 2> totals{};
+    loops_.add_up(sample_.size, totals, [&](std::size_t begin, std::size_t end, double* sums) {
+      for (std::size_t i = begin; i < end; ++i) {
+        values[i] = table_.reader(feature).at(sample_.rows[i]);
+        if (!std::isfinite(values[i])) continue;
+        sums[0] += design_.weights[i];
+        sums[1] += design_.weights[i] * values[i];
+      }
+    });
+    const auto [weight, sum] = totals;
     const double mean = sum / weight;
-    double squares = 0;
-    for (std::size_t i = 0; i < sample_.size; ++i) {
-      if (std::isfinite(values[i]))
-        squares += design_.weights[i] * (values[i] - mean) * (values[i] - mean);
-    }
+    const double squares = loops_.sum(sample_.size, [&](std::size_t i) {
+      return std::isfinite(values[i]) ? design_.weights[i] * (values[i] - mean) * (values[i] - mean)
+                                      : 0;
+    });
     const double deviation = std::sqrt(squares / weight);
     if (!(deviation > 1e-12 * std::abs(mean) && deviation > 1e-100 && deviation < 1e100)) return;
-    std::vector<float>& column = design_.columns.emplace_back(sample_.size);
-    for (std::size_t i = 0; i < sample_.size; ++i) {
+    RowVector<float>& column = design_.columns.emplace_back(sample_.size);
+    loops_.each(sample_.size, [&](std::size_t i) {
       column[i] = std::isfinite(values[i]) ? static_cast<float>((values[i] - mean) / deviation) : 0;
-    }
+    });
     features_.push_back(feature);
     deviations_.push_back(deviation);
     values_.push_back(std::move(values));
@@ -87,9 +90,9 @@ class LinearSearch {
 
   /// Tries to set the positions from `begin` to `end` apart from the others.
   void try_apart(std::size_t begin, std::size_t end) {
-    std::vector<double> sides(sample_.size, -1);
-    std::fill(sides.begin() + begin, sides.begin() + end, 1);
-    offer(fit_separator(design_, sides, work_.team()), 1);
+    RowVector<double> sides(sample_.size);
+    loops_.each(sample_.size, [&](std::size_t i) { sides[i] = i >= begin && i < end ? 1 : -1; });
+    offer(fit_separator(design_, sides, loops_), 1);
   }
 
   void try_classes() {
@@ -105,11 +108,11 @@ class LinearSearch {
   void try_values() {
     const auto target = [&](std::size_t i) { return table_.values()[sample_.rows[i]]; };
     const double range = target(sample_.size - 1) - target(0);
-    std::vector<double> response(sample_.size);
-    for (std::size_t i = 0; i < sample_.size; ++i)
-      response[i] = (target(i) - target(sample_.size / 2)) / range;
-    offer(fit_least_squares(design_, response, work_.team()), 1);
-    const double mean = sum_of(response) / sample_.size;
+    const double middle = target(sample_.size / 2);
+    RowVector<double> response(sample_.size);
+    const auto respond = [&](std::size_t i) { return response[i] = (target(i) - middle) / range; };
+    const double mean = loops_.sum(sample_.size, respond) / sample_.size;
+    offer(fit_least_squares(design_, response, loops_), 1);
     try_apart(0, std::ranges::lower_bound(response, mean) - response.begin());
   }
 
@@ -156,17 +159,16 @@ class LinearSearch {
                                           [](double sum, double x) { return sum + std::abs(x); });
     if (!(length > 0 && length < kInfinity)) return false;
     Candidate found{.split = {.kind = SplitKind::linear}};
-    heights_.assign(sample_.size, 0);
+    std::vector<const double*> columns;
     for (std::size_t column = 0; column < direction.size(); ++column) {
       if (direction[column] == 0) continue;
       const double coefficient =
           tidy(direction[column] / direction[lead] * (deviations_[lead] / deviations_[column]));
       found.split.terms.push_back(
           {features_[column], coefficient, size_of(direction[column]) / length});
-      for (std::size_t i = 0; i < sample_.size; ++i)
-        heights_[i] += coefficient * values_[column][i];
+      columns.push_back(values_[column].data());
     }
-    const SortedColumn column = sort_heights();
+    const SortedColumn column = sort_by_height(found.split.terms, columns);
     const std::size_t rows = column.order.size();
     const double floor = std::max(
         {best_.gain * needed, criterion_.negligible(), std::numeric_limits<double>::min()});
@@ -181,12 +183,19 @@ class LinearSearch {
     return true;
   }
 
-  SortedColumn sort_heights() {
+  SortedColumn sort_by_height(std::span<const Term> terms, std::span<const double* const> columns) {
+    double* heights = heights_.reserve(sample_.size);
     std::uint32_t* keys = sorter_.prepare(sample_.size);
-    for (std::size_t i = 0; i < sample_.size; ++i)
-      keys[i] = sort_key(static_cast<float>(heights_[i]));
+    loops_.run(sample_.size, [=](std::size_t begin, std::size_t end) {
+      std::fill(heights + begin, heights + end, 0.0);
+      for (std::size_t t = 0; t < terms.size(); ++t) {
+        const double coefficient = terms[t].coefficient;
+        for (std::size_t i = begin; i < end; ++i) heights[i] += coefficient * columns[t][i];
+      }
+      for (std::size_t i = begin; i < end; ++i) keys[i] = sort_key(static_cast<float>(heights[i]));
+    });
     Entry* order = order_.reserve(sample_.size);
-    sorter_.sort([&](std::uint32_t i) { return heights_[i]; }, order, work_.team());
+    sorter_.sort([&](std::uint32_t i) { return heights_[i]; }, order, loops_);
     return present_part({.order = {order, sample_.size}, .by_position = heights_.data()});
   }
 
@@ -195,13 +204,14 @@ class LinearSearch {
   const Criterion& criterion_;
   std::size_t min_rows_;
   Workspace& work_;
+  RowLoops loops_ = work_.row_loops();
 
   Design design_;
   std::vector<std::uint32_t> features_;  // these three go by the design's columns
   std::vector<double> deviations_;
-  std::vector<std::vector<double>> values_;
+  std::vector<RowVector<double>> values_;
 
-  std::vector<double> heights_;
+  Buffer<double> heights_;
   Presorter sorter_;
   Buffer<Entry> order_;
   std::vector<double> direction_;  // of best_, on the standardised columns

@@ -100,8 +100,12 @@ void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> la
   second_class_ = entry_for(runs_.back().begin);
   if (channels_ == 2) return;
   std::uint16_t* channel = channel_of_position_.reserve(sample.size);
-  for (std::size_t c = 0; c < channels_; ++c)
-    std::fill(channel + runs_[c].begin, channel + runs_[c].end, c);
+  loops.run(sample.size, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t c = 0; c < channels_; ++c) {
+      std::fill(channel + std::clamp<std::size_t>(runs_[c].begin, begin, end),
+                channel + std::clamp<std::size_t>(runs_[c].end, begin, end), c);
+    }
+  });
 }
 
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {

@@ -16,19 +16,18 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 }  // namespace
 
 std::unique_ptr<void, FreeMemory> allocate(std::size_t bytes) {
+  if (bytes < kHugePage) return {operator new(bytes), {bytes}};
+  bytes = round_up(bytes, kHugePage);
+  void* memory = operator new(bytes, std::align_val_t{kHugePage});
 #ifdef MADV_HUGEPAGE
-  if (bytes >= kHugePage) {
-    bytes = round_up(bytes, kHugePage);
-    void* memory = operator new(bytes, std::align_val_t{kHugePage});
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    return {memory, {true}};
-  }
+  madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  return {operator new(bytes), {false}};
+  return {memory, {bytes}};
 }
 
 void FreeMemory::operator()(void* memory) const {
-  return huge ? operator delete(memory, std::align_val_t{kHugePage}) : operator delete(memory);
+  if (bytes < kHugePage) return operator delete(memory);
+  operator delete(memory, std::align_val_t{kHugePage});
 }
 
 }  // namespace hornbeam

@@ -9,13 +9,33 @@
 namespace hornbeam {
 
 struct FreeMemory {
-  bool huge;
+  std::size_t bytes;
   void operator()(void* memory) const;
 };
 
 /// Uninitialised memory. A large block gets huge pages where the system has them, since faulting in
 /// and looking up small ones would take a tenth of a fit.
 std::unique_ptr<void, FreeMemory> allocate(std::size_t bytes);
+
+template <class T>
+struct RowAllocator {
+  using value_type = T;
+
+  RowAllocator() = default;
+  template <class Other>
+  RowAllocator(RowAllocator<Other>) {}
+
+  T* allocate(std::size_t size) {
+    return static_cast<T*>(hornbeam::allocate(size * sizeof(T)).release());
+  }
+  void deallocate(T* items, std::size_t size) { FreeMemory{size * sizeof(T)}(items); }
+  void construct(T* item) { new (item) T; }
+  bool operator==(const RowAllocator&) const = default;
+};
+
+/// A vector whose new items are left unset, so that the threads which fill it also fault it in.
+template <class T>
+using RowVector = std::vector<T, RowAllocator<T>>;
 
 /// An array that is never initialised and never shrinks, with room after its end for the widest
 /// vector load or store.

@@ -1,9 +1,13 @@
-// Loops over the rows of one node. Near the root they are shared out; below, one thread owns a
-// node.
+// Loops over many rows. Near the root they are shared out; below, one thread owns a node.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstddef>
+#include <span>
+#include <vector>
 
+#include "support/numbers.hpp"
 #include "support/team.hpp"
 
 namespace hornbeam {
@@ -12,13 +16,73 @@ struct RowLoops {
   static constexpr std::size_t kRowsPerRange = 32'768;
 
   Team& team;
-  bool shared;
+  bool shared = true;
+
+  static std::size_t count_ranges(std::size_t rows) {
+    return (rows + kRowsPerRange - 1) / kRowsPerRange;
+  }
 
   /// Runs body(begin, end) over ranges that cover [0, rows) and start at multiples of
   /// kRowsPerRange. How many there are depends on the threads, so no rounding may depend on them.
   template <class Body>
   void run(std::size_t rows, const Body& body) const {
     return shared ? team.for_chunks(rows, kRowsPerRange, body) : body(std::size_t{0}, rows);
+  }
+
+  /// Runs body(row) for every row. If several throw, the lowest row's exception is the one seen.
+  template <class Body>
+  void each(std::size_t rows, const Body& body) const {
+    run(rows, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t row = begin; row < end; ++row) body(row);
+    });
+  }
+
+  template <class Test>
+  std::size_t count_if(std::size_t rows, const Test& test) const {
+    std::atomic<std::size_t> count = 0;
+    run(rows, [&](std::size_t begin, std::size_t end) {
+      std::size_t passed = 0;
+      for (std::size_t row = begin; row < end; ++row) passed += test(row);
+      count += passed;
+    });
+    return count;
+  }
+
+  /// What body(begin, end) returns for each range of kRowsPerRange, whatever the threads.
+  template <class Body>
+  auto by_range(std::size_t rows, const Body& body) const {
+    std::vector<decltype(body(rows, rows))> results(count_ranges(rows));
+    run(rows, [&](std::size_t begin, std::size_t end) {
+      for (; begin < end; begin += kRowsPerRange)
+        results[begin / kRowsPerRange] = body(begin, std::min(end, begin + kRowsPerRange));
+    });
+    return results;
+  }
+
+  /// Has body(begin, end, sums) add its rows to `totals`. They are added
+  /// range by range, and the ranges in order, so the rounding never depends on the threads.
+  template <class Body>
+  void add_up(std::size_t rows, std::span<double> totals, const Body& body) const {
+    if (rows <= kRowsPerRange) return body(std::size_t{0}, rows, totals.data());
+    const auto add_range = [&](std::size_t begin, std::size_t end) {
+      std::vector<double> sums(totals.size());
+      body(begin, end, sums.data());
+      return sums;
+    };
+    for (const std::vector<double>& sums : by_range(rows, add_range)) {
+      for (std::size_t i = 0; i < totals.size(); ++i) totals[i] += sums[i];
+    }
+  }
+
+  /// The sum of term(row), likewise.
+  template <class Term>
+  double sum(std::size_t rows, const Term& term) const {
+    const auto add_range = [&](std::size_t begin, std::size_t end) {
+      double sum = 0;
+      for (std::size_t row = begin; row < end; ++row) sum += term(row);
+      return sum;
+    };
+    return rows <= kRowsPerRange ? add_range(0, rows) : sum_of(by_range(rows, add_range));
   }
 };
 

@@ -237,7 +237,7 @@ cdef extern from "hornbeam/learners.hpp" namespace "hornbeam" nogil:
         cbool group_levels, early_stopping
         vector[double] costs
 
-    vector[Value] classes_of(Dataset) except +raise_current_exception
+    vector[Value] classes_of(Dataset, Run) except +raise_current_exception
     optional[Model] train_cart(Dataset, CartSettings, Run, Observer) except +raise_current_exception
     optional[Model] train_id3(Dataset, Run, Observer) except +raise_current_exception
     optional[Model] train_c45(Dataset, C45Settings, Run, Observer) except +raise_current_exception

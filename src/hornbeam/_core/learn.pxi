@@ -26,8 +26,13 @@ cdef class Dataset:
         if weights is not None and weights.shape[0]:
             self.data.weights = core.Doubles(&weights[0], weights.shape[0])
 
-    def classes(self):
-        return list_values(core.classes_of(self.data)), self.data.label_type.decode()
+    def classes(self, n_jobs):
+        cdef vector[core.Value] found
+        cdef Run run
+        configure(run, n_jobs)
+        with nogil:
+            found = core.classes_of(self.data, run)
+        return list_values(found), self.data.label_type.decode()
 
 
 cdef int fill_hold_out(core.HoldOut& out, dict settings) except -1:

@@ -68,10 +68,10 @@ cdef class Scorer:
             self.scorer.get().apply(table.table, core.span[int64_t](start, size), run)
         return out
 
-    def count_gaps(self, Table table not None):
+    def count_gaps(self, Table table not None, n_jobs):
         cdef vector[core.Gaps] gaps
         cdef Run run
-        configure(run, 1)
+        configure(run, n_jobs)
         with nogil:
             gaps = self.scorer.get().count_gaps(table.table, run)
         return [(found.feature, found.missing, found.unseen) for found in gaps]

@@ -174,7 +174,7 @@ class CARTClassifier(_CART, TreeClassifier):
         self._keep(locals())
 
     def _task_settings(self, data: native.Dataset) -> dict[str, Any]:
-        per_class = PerClass(data)
+        per_class = PerClass(data, self.n_jobs)
         balanced = isinstance(self.class_weight, str) and self.class_weight == "balanced"
         return {
             "criterion": _settings.one_of(

@@ -14,12 +14,13 @@ from hornbeam._input import labels
 class PerClass:
     """Puts settings in the order of a dataset's classes, which it looks up only if need be."""
 
-    def __init__(self, data: native.Dataset) -> None:
+    def __init__(self, data: native.Dataset, n_jobs: int | None) -> None:
         self._data = data
+        self._n_jobs = n_jobs
 
     @cached_property
     def _labels(self) -> list[Any]:
-        return labels.as_scalars(labels.restore_labels(*self._data.classes()))
+        return labels.as_scalars(labels.restore_labels(*self._data.classes(self._n_jobs)))
 
     def _by_label(self, keyed: Any) -> dict[Any, Any]:
         """Swaps each key for the label that it equals, since equal times need not hash alike."""

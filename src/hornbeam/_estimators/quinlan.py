@@ -141,5 +141,5 @@ class C50Classifier(_Quinlan):
             "min_cases": _settings.real("min_cases", self.min_cases),
             "group_levels": _settings.flag("group_levels", self.group_levels),
             "early_stopping": _settings.flag("early_stopping", self.early_stopping),
-            "costs": PerClass(data).costs(self.costs),
+            "costs": PerClass(data, self.n_jobs).costs(self.costs),
         }

@@ -42,7 +42,7 @@ def evaluate(
     if sample_weight is not None:
         required[sample_weight] = "--sample-weight names"
     notes = Notes()
-    feed = Feed(model, data, layout, notes, required=required)
+    feed = Feed(model, data, layout, notes, n_jobs, required=required)
     tally = (RegressionTally if model.classes is None else ClassTally)(model, layout, notes, n_jobs)
     with progress_bar("Scoring rows") as show:
         for rows in feed:

@@ -185,7 +185,7 @@ class _Loss:
     def answers(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
         """Positions among all the classes, of which a fold's model may lack some."""
         ours = np.array([self.labels.index(label) for label in model._labels])
-        return model._scorer.predict_labels(model._table(source), ours, n_jobs)
+        return ours.take(model._class_positions(source, n_jobs))
 
     def of(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
         if not self.labels:

@@ -59,7 +59,7 @@ def predict(
     if proba and model.classes is None:
         raise ValueError(f"--proba needs classes, but {model_file} is a regression tree")
     notes = Notes()
-    feed = Feed(model, data, layout, notes, keep=keep or ())
+    feed = Feed(model, data, layout, notes, n_jobs, keep=keep or ())
 
     def frames() -> Generator["pl.DataFrame", None, None]:
         with progress_bar("Scoring rows", not (to_stdout and sys.stdout.isatty())) as show:
@@ -84,8 +84,7 @@ def _answers(
 
     labels = model._labels
     if labels:
-        positions = rows.predict_positions(model, n_jobs)
-        answers = labels_of(model).gather(positions)
+        answers = labels_of(model).gather(model._class_positions(rows.features, n_jobs))
     else:
         answers = pl.Series(model.predict(rows.features, n_jobs=n_jobs))
     columns = [*rows.others.frame, answers.alias("prediction")]

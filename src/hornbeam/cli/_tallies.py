@@ -63,7 +63,7 @@ class ClassTally(_Tally):
                 )
         positions = [self._positions[label] for label in found]
         true = truth.drop_nulls().replace_strict(found, positions, return_dtype=pl.Int32)
-        said = rows.predict_positions(self._model, self._n_jobs)[present]
+        said = self._model._class_positions(rows.features, self._n_jobs)[present]
         batch = ConfusionMatrix(len(self._positions), n_jobs=self._n_jobs)
         batch.update(true.to_numpy(), said, None if weights is None else weights[present])
         self._counts = np.pad(self._counts, (0, batch.n_classes - len(self._counts))) + batch.matrix

@@ -13,7 +13,6 @@ from hornbeam._confusion.report import Table, as_text, printable
 from hornbeam._input import tables
 from hornbeam._model import Model
 from hornbeam._nodes import Feature
-from hornbeam._types import Array
 from hornbeam.cli._console import Notes, counted, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import cells, files
@@ -25,11 +24,6 @@ class Rows(NamedTuple):
     """What the model scores. Each column is converted once, however many answers are wanted."""
     others: Batch
     """The other columns that were asked for, as the file has them."""
-
-    def predict_positions(self, model: Model, n_jobs: int | None) -> Array:
-        """Each row's class, as a position among the model's."""
-        positions = np.arange(len(model._labels), dtype=np.uint32)
-        return model._scorer.predict_labels(model._table(self.features), positions, n_jobs)
 
 
 def labels_of(model: Model) -> pl.Series:
@@ -58,12 +52,13 @@ class Feed:
         path: Path,
         layout: Layout,
         notes: Notes,
+        n_jobs: int | None,
         *,
         keep: Sequence[str] = (),
         required: Mapping[str, str] | None = None,
     ) -> None:
         self._model, self._path, self._layout, self._notes = model, path, layout, notes
-        self._keep, self._required = keep, required or {}
+        self._n_jobs, self._keep, self._required = n_jobs, keep, required or {}
         self._others = dict(self._required)
         self.rows = 0
         self._missing, self._unseen = Counter[str](), Counter[str]()
@@ -124,7 +119,7 @@ class Feed:
         )
         source = source._replace(rows=len(batch.rows), column=functools.cache(source.column))
         try:
-            gaps = self._model.count_gaps(source)
+            gaps = self._model.count_gaps(source, n_jobs=self._n_jobs)
         except TypeError as error:
             raise TypeError(f"{batch.file}: {error}") from None
         self.rows += source.rows
