@@ -12,6 +12,7 @@ namespace hornbeam {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
+constexpr std::chrono::microseconds kStayAwake{200};
 
 /// In a library loaded at run time, a thread's first exception allocates its bookkeeping, and glibc
 /// aborts if it cannot: just when that exception is bad_alloc. This allocates it beforehand.
@@ -60,8 +61,8 @@ Team::~Team() {
   {
     const Lock lock(mutex_);
     closing_ = true;
+    announce();
   }
-  changed_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -91,14 +92,14 @@ void Team::for_each(std::size_t count, const std::function<void(std::size_t)>& b
   Lock lock(mutex_);
   job.serial = jobs_posted_++;
   jobs_.push_back(&job);
-  changed_.notify_all();
+  announce();
   while (!job.finished()) {
     // A waiting thread helps only with newer jobs, which bounds how deep its stack can grow.
     if (Job* open = find_job(job.serial)) {
       run_next(*open, lock);
       continue;
     }
-    changed_.wait_for(lock, kPollInterval);
+    if (!changes_soon(lock)) changed_.wait_for(lock, kPollInterval);
     lock.unlock();
     poll();
     lock.lock();
@@ -115,10 +116,25 @@ void Team::work() {
   while (!closing_) {
     if (Job* open = find_job(0)) {
       run_next(*open, lock);
-    } else {
+    } else if (!changes_soon(lock)) {
       changed_.wait(lock);
     }
   }
+}
+
+void Team::announce() {
+  ++changes_;
+  changed_.notify_all();
+}
+
+/// Near the root one job follows another within microseconds, and waking a thread takes longer.
+bool Team::changes_soon(Lock& lock) {
+  const std::size_t seen = changes_;
+  lock.unlock();
+  const auto deadline = std::chrono::steady_clock::now() + kStayAwake;
+  while (changes_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  lock.lock();
+  return changes_ != seen;
 }
 
 Team::Job* Team::find_job(std::size_t min_serial) const {
@@ -145,7 +161,7 @@ void Team::run_next(Job& job, Lock& lock) {
     job.failed_index = index;
     job.next = job.count;
   }
-  if (job.finished() || job.cap != kNoCap) changed_.notify_all();
+  if (job.finished() || job.cap != kNoCap) announce();
 }
 
 }  // namespace hornbeam

@@ -56,6 +56,8 @@ class Team {
 
   void work();
   void poll();
+  void announce();
+  bool changes_soon(Lock& lock);
   Job* find_job(std::size_t min_serial) const;
   void run_next(Job& job, Lock& lock);
 
@@ -66,6 +68,7 @@ class Team {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<std::size_t> changes_ = 0;  // raised only under the mutex
   std::vector<Job*> jobs_;
   std::size_t jobs_posted_ = 0;
   bool closing_ = false;
