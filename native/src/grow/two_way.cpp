@@ -108,8 +108,14 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
     __m512i moved;
     if constexpr (kSorted) {
       const __m512i positions = _mm512_maskz_srli_epi32(live, cells, 2);
-      moved = small ? _mm512_permutex2var_epi32(low_table, positions, high_table)
-                    : _mm512_mask_i32gather_epi32(cells, live, positions, destinations, 4);
+      if (small) {
+        moved = _mm512_permutex2var_epi32(low_table, positions, high_table);
+      } else if (live == 0xFFFF) {
+        moved = _mm512_inserti32x8(_mm512_castsi256_si512(look_up(destinations, &from[i])),
+                                   look_up(destinations, &from[i + 8]), 1);
+      } else {
+        moved = _mm512_mask_i32gather_epi32(cells, live, positions, destinations, 4);
+      }
       moved = _mm512_or_si512(moved, _mm512_and_si512(cells, flags));
     } else {
       moved = _mm512_loadu_si512(destinations + i);
