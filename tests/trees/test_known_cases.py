@@ -47,6 +47,24 @@ def test_close_and_extreme_values_are_parted(x):
     assert float(x[0]) <= printed < float(x[1])
 
 
+@pytest.mark.parametrize(
+    ("short", "twin"),
+    [
+        (0.1, float(np.float32(0.1))),
+        (19.99, 19.9900001),
+        (2000.0, 2000.00001),
+        (1e6, 1000000.01),
+        (0.0, 1e-60),
+        (2.0**24, 2.0**24 + 1),
+    ],
+)
+def test_a_twin_among_short_decimals_is_parted(short, twin):
+    """The two round to one float32, and lie too far apart to be read together."""
+    assert np.float32(short) == np.float32(twin)
+    x = np.r_[np.tile([short, -0.3], 256), twin]
+    assert np.array_equal(grown(x, x == twin).predict({"x": x}), x == twin)
+
+
 def test_the_two_zeros_are_one_value():
     assert grown([-0.0, 0.0], [0, 1]).n_leaves == 1
     assert grown([-0.0, 0.0], [0, 1], categorical_features="all").n_leaves == 1

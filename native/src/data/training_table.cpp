@@ -30,6 +30,36 @@ std::vector<Value> levels_of(const Column& column, const std::string& name,
   return levels;
 }
 
+void write_codes(std::span<const double> codes, std::uint32_t* out) {
+  for (const double code : codes) *out++ = static_cast<std::int32_t>(code > -1 ? code : -1) + 1;
+}
+
+/// Returns whether any key is rounded.
+bool write_keys(std::span<const double> values, std::uint32_t* out) {
+  std::int64_t inexact = 0;
+  for (const double value : values) {
+    const auto narrow = static_cast<float>(value);
+    *out++ = sort_key(narrow);
+    inexact |= int{narrow < value} | (narrow > value) | (std::abs(value) >= kLargestExactInteger);
+  }
+  return inexact != 0;
+}
+
+/// A short decimal, such as a price, can be worked out again from its float. So if a column holds
+/// nothing else, equal keys mean equal values, and its many ties need not be looked up.
+bool has_long_digits(std::span<const double> values) {
+  constexpr double kRounder = 0x1.8p52;
+  std::int64_t found = 0;
+  for (const double value : values) {
+    const double narrow = static_cast<float>(value);
+    const double size = std::abs(narrow);
+    const double scale = size < 0x1p10 ? 1e4 : 1e2;
+    const double again = (narrow * scale + kRounder - kRounder) / scale;
+    found |= int{again < value} | (again > value) | (size >= 0x1p24);
+  }
+  return found != 0;
+}
+
 /// Cuts are doubles, so integers that round to the same one could never be told apart.
 void refuse_merged_integers(const ColumnReader& reader, const std::string& name,
                             std::span<const Entry> order, const std::uint32_t* rows,
@@ -169,40 +199,35 @@ void TrainingTable::choose_predictors(const Dataset& data) {
 }
 
 /// Fills the cells, by row, with level codes and sort keys. It goes tile by tile so that a
-/// row-major table is fetched from memory once. Returns, by predictor, whether any key is rounded.
+/// row-major table is fetched from memory once. Returns, by predictor, whether different values
+/// may have got one key.
 std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
   std::vector<std::atomic<bool>> rounded(predictors_.size());
+  std::vector<std::atomic<bool>> long_digits(predictors_.size());
+  for (const Predictor& predictor : predictors_)
+    long_digits[predictor.slot] = readers_[predictor.feature].fits_float();  // no need to look
   const std::size_t rows_per_task = round_up(kCellsPerTask / predictors_.size() + 1, kRowsPerTile);
   team.for_chunks(source_rows_, rows_per_task, [&](std::size_t begin, std::size_t end) {
     std::array<double, kRowsPerTile> tile;
     for (std::size_t first = begin; first < end; first += kRowsPerTile) {
-      const std::size_t count = std::min(kRowsPerTile, end - first);
+      const std::span values(tile.data(), std::min(kRowsPerTile, end - first));
       for (std::size_t p = 0; p < predictors_.size(); ++p) {
-        const Predictor& predictor = predictors_[p];
-        readers_[predictor.feature].read(first, std::span(tile.data(), count));
+        readers_[predictors_[p].feature].read(first, values);
         std::uint32_t* out = root_.cells + p * source_rows_ + first;
-        vectorised(team.cpu(), [&, out, count] {
-          if (!predictor.sorted) {
-            for (std::size_t i = 0; i < count; ++i)
-              out[i] = static_cast<std::int32_t>(tile[i] > -1 ? tile[i] : -1) + 1;
-            return;
-          }
-          std::int64_t inexact = 0;
-          for (std::size_t i = 0; i < count; ++i) {
-            const auto narrow = static_cast<float>(tile[i]);
-            out[i] = sort_key(narrow);
-            inexact |= int{narrow < tile[i]} | (narrow > tile[i]) |
-                       (std::abs(tile[i]) >= kLargestExactInteger);
-          }
-          if (inexact != 0 && !rounded[p]) rounded[p] = true;
+        vectorised(team.cpu(), [&, out, values] {
+          if (!predictors_[p].sorted) return write_codes(values, out);
+          if (write_keys(values, out) && !rounded[p]) rounded[p] = true;
+          if (!long_digits[p] && has_long_digits(values)) long_digits[p] = true;
         });
       }
     }
   });
-  return {rounded.begin(), rounded.end()};
+  std::vector<std::uint8_t> merged(predictors_.size());
+  for (std::size_t p = 0; p < merged.size(); ++p) merged[p] = rounded[p] && long_digits[p];
+  return merged;
 }
 
-void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team) {
+void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& merged, Team& team) {
   const RowLoops loops{team};
   Pool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
@@ -214,14 +239,14 @@ void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& rounded, Te
       std::uint32_t* keys = sorter.prepare(root_.size);
       loops.each(root_.size, [=](std::size_t i) { keys[i] = cells[rows[i]]; });
       const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
-      if (predictor.sorted) return sorter.sort(rounded[p] ? exact : nullptr, cells, loops);
+      if (predictor.sorted) return sorter.sort(merged[p] ? exact : nullptr, cells, loops);
       const auto copy_back = [=](std::size_t i) { return (cells[i] = keys[i]) == 0; };
       predictor.has_missing = loops.count_if(root_.size, copy_back) > 0;
     });
     if (!predictor.sorted) return;
     const auto order = root_.order(predictor.slot);
     predictor.has_missing = count_present(order) < order.size();
-    if (rounded[p] && !reader.column().dictionary) {
+    if (merged[p] && !reader.column().dictionary) {
       refuse_merged_integers(reader, schema_.features[predictor.feature].name, order, rows, loops);
     }
   };

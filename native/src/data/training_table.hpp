@@ -74,7 +74,7 @@ class TrainingTable {
   void order_by_class(const Column& target, Team& team);
   void order_by_value(const Column& target, Team& team);
   std::vector<std::uint8_t> read_cells(Team& team);
-  void arrange_columns(const std::vector<std::uint8_t>& rounded, Team& team);
+  void arrange_columns(const std::vector<std::uint8_t>& merged, Team& team);
 
   std::size_t source_rows_;
   WeightedRows used_;

@@ -9,6 +9,7 @@ namespace {
 
 /// Bounds and gains are rounded differently, so a bound is trusted only this far.
 constexpr double kBoundSlack = 1e-7;
+constexpr std::size_t kShortRun = 128;
 
 }  // namespace
 
@@ -17,6 +18,11 @@ std::size_t SortedColumn::end_of_tied_run(std::size_t i) const {
   const auto in_run = [&](std::size_t j) {
     return j < order.size() && (order[j] & kFlags) != 0 && value(j) == tied;
   };
+  // Equal values are in order of position, so a short run most likely ends where that first falls.
+  const std::size_t horizon = std::min(i + kShortRun, order.size());
+  std::size_t guess = i + 1;
+  while (guess < horizon && order[guess - 1] < order[guess]) ++guess;
+  if (in_run(guess - 1)) i = guess - 1;
   std::size_t step = 1;
   for (; in_run(i + step); step *= 2) i += step;
   for (step /= 2; step > 0; step /= 2) i += in_run(i + step) ? step : 0;
