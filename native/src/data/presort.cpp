@@ -126,6 +126,7 @@ void Presorter::sort(const ExactValue& exact, Entry* out, RowLoops loops) {
     divide([keys = keys_.data()](std::size_t i) { return Item{keys[i]} << 32 | entry_for(i); }, 0,
            count_, desk, loops);
   });
+  if (count_ <= kLargestBin) return work_through(bins_, exact, out, loops);
   while (!bins_.empty()) {
     const std::vector<Bin> bins = std::exchange(bins_, {});
     // A task is a stretch of bins that hold a range's worth of items between them.

@@ -14,6 +14,7 @@ namespace {
 /// Below this many cells, waking other threads costs more than a node's search.
 constexpr std::size_t kFewestSharedCells = 100'000;
 constexpr std::size_t kSubtreesPerThread = 8;
+constexpr std::size_t kNodesPerTask = 1024;
 
 struct Draft {
   Node node;
@@ -34,7 +35,7 @@ struct Worker {
 };
 
 /// Owns the drafts. They are freed as a list, not as a tree, which could overflow the stack.
-using Families = std::vector<std::unique_ptr<Draft[]>>;
+using Families = std::vector<std::vector<Draft>>;
 
 template <class T>
 void append(std::vector<T>& to, std::vector<T>& from) {
@@ -112,8 +113,7 @@ class Builder {
 
     const auto parts = worker.partition.move_rows(sample, router.branches(),
                                                   router.rows_of_branch(), router.shares(), loops);
-    Draft* children = pending.draft->children =
-        families.emplace_back(std::make_unique<Draft[]>(parts.size())).get();
+    Draft* children = pending.draft->children = families.emplace_back(parts.size()).data();
     worker.work.for_each(parts.size(), sample.size / parts.size() + 1,
                          [&](std::size_t branch, Scratch&) {
                            describe(parts[branch], children[branch].node, loops);
@@ -136,19 +136,28 @@ class Builder {
 
   Tree number(Draft& root) {
     workers_.clear();
-    std::vector<Draft*> queue = {&root};
-    for (std::size_t id = 0; id < queue.size(); ++id) {
-      team_.check_interrupt_at(id);
-      Draft& draft = *queue[id];
-      if (!draft.node.is_leaf()) draft.node.first_child = queue.size();
-      for (std::uint32_t branch = 0; branch < draft.node.n_children; ++branch)
-        queue.push_back(draft.children + branch);
-    }
+    std::size_t count = 1;
+    for (const std::vector<Draft>& family : families_) count += family.size();
     Tree tree;
-    tree.nodes.reserve(queue.size());
-    for (Draft* draft : queue) {
-      team_.check_interrupt_at(tree.nodes.size());
-      tree.nodes.push_back(std::move(draft->node));
+    tree.nodes.resize(count);
+    // By id: first the node's own draft, and once that is emptied, its children's.
+    RowVector<Draft*> drafts(count);
+    drafts[0] = &root;
+    for (std::size_t id = 0, queued = 1; id < count;) {
+      const std::size_t level_end = queued;
+      team_.check_interrupt();
+      team_.for_chunks(level_end - id, kNodesPerTask, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = id + begin; i < id + end; ++i) {
+          tree.nodes[i] = std::move(drafts[i]->node);
+          drafts[i] = drafts[i]->children;
+        }
+      });
+      for (; id < level_end; ++id) {
+        Node& node = tree.nodes[id];
+        if (!node.is_leaf()) node.first_child = queued;
+        for (std::uint32_t branch = 0; branch < node.n_children; ++branch)
+          drafts[queued++] = drafts[id] + branch;
+      }
     }
     return tree;
   }

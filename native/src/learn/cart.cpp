@@ -178,11 +178,12 @@ class Cart {
 
   void restore_units(Tree& tree) {
     const double unit = risk_unit(table_, settings_.criterion);
-    for (Node& node : tree.nodes) {
+    RowLoops{team_}.each(tree.nodes.size(), [&](std::size_t id) {
+      Node& node = tree.nodes[id];
       node.value *= table_.target_unit();
       node.risk *= unit;
       for (Split& split : node.splits) split.improvement *= unit;
-    }
+    });
     for (Subtree& row : model_.pruning_path) {
       for (double* figure : {&row.alpha, &row.train_error, &row.cv_error, &row.cv_std})
         *figure *= unit;

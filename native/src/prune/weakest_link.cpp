@@ -1,8 +1,10 @@
 #include "prune/weakest_link.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
+#include "data/presort.hpp"
 #include "support/numbers.hpp"
 
 namespace hornbeam {
@@ -11,19 +13,20 @@ namespace {
 constexpr std::uint32_t kNoLink = 0xFFFFFFFF;
 /// A smaller drop, relative to the node's risk, is rounding error.
 constexpr double kNoDrop = 1e-10;
+constexpr std::size_t kLinksPerTask = 1024;
 
 /// Splits that fall together: the risk they save and the leaves they add. Also a skew-heap item.
 struct Link {
-  double saving = 0;
-  double leaves = 0;
-  std::uint32_t left = kNoLink;
-  std::uint32_t right = kNoLink;
+  double saving;
+  double leaves;
+  std::uint32_t left;
+  std::uint32_t right;
 
   double alpha() const { return saving / leaves; }
 };
 
 /// Joins two heaps that keep their strongest link on top.
-std::uint32_t merge(std::vector<Link>& links, std::uint32_t a, std::uint32_t b) {
+std::uint32_t merge(std::span<Link> links, std::uint32_t a, std::uint32_t b) {
   std::uint32_t top = kNoLink;
   std::uint32_t* hook = &top;
   while (a != kNoLink && b != kNoLink) {
@@ -43,67 +46,111 @@ double own_saving(const Tree& tree, const Node& node) {
   return saving > kNoDrop * node.risk ? saving : 0;
 }
 
-/// The alpha at which each inner node stops being one. From the leaves up, a split absorbs the
-/// links below it that are stronger than itself, since they cannot outlive it.
-std::vector<double> collapse_points(const Tree& tree, Team& team) {
-  std::vector<Link> links(tree.nodes.size());
-  for (std::size_t id = links.size(); id-- > 0;) {
-    team.check_interrupt_at(id);
-    const Node& node = tree.nodes[id];
-    if (node.is_leaf()) continue;
-    std::uint32_t below = kNoLink;
-    for (std::uint32_t child = node.first_child; child < node.first_child + node.n_children;
-         ++child) {
-      if (!tree.nodes[child].is_leaf()) below = merge(links, below, child);
-    }
-    Link& link = links[id] = {own_saving(tree, node), node.n_children - 1.0};
-    while (below != kNoLink && links[below].alpha() > link.alpha()) {
-      link.saving += links[below].saving;
-      link.leaves += links[below].leaves;
-      below = merge(links, links[below].left, links[below].right);
-    }
-    link.left = below;
+/// Where each level of the tree begins, and lastly where all end.
+std::vector<std::size_t> level_starts(const Tree& tree) {
+  std::vector<std::size_t> starts = {0, 1};
+  while (starts.back() < tree.nodes.size()) {
+    std::size_t last = starts.back() - 1;
+    while (tree.nodes[last].is_leaf()) --last;
+    starts.push_back(tree.nodes[last].first_child + tree.nodes[last].n_children);
   }
-  std::vector<double> alphas(links.size(), kInfinity);
-  for (std::size_t id = 0; id < links.size(); ++id) {
-    const Node& node = tree.nodes[id];
-    if (node.is_leaf()) continue;
-    alphas[id] = std::min(alphas[id], links[id].alpha());
-    std::fill_n(alphas.begin() + node.first_child, node.n_children, alphas[id]);
+  return starts;
+}
+
+/// What an inner node's going does to the tree.
+struct Fall {
+  double alpha;
+  double saving;
+  std::uint32_t leaves;  ///< how many it takes away; 0 for a leaf
+  std::int32_t tn;
+};
+
+/// By node. From the leaves up, a split absorbs the links below it that are stronger than itself,
+/// since they cannot outlive it. The nodes of a level have no link in common.
+RowVector<Fall> find_falls(const Tree& tree, Team& team) {
+  const std::vector<std::size_t> starts = level_starts(tree);
+  const auto for_each_node = [&](std::size_t level, const auto& visit) {
+    team.check_interrupt_at(level);
+    team.for_chunks(starts[level + 1] - starts[level], kLinksPerTask,
+                    [&, first = starts[level]](std::size_t begin, std::size_t end) {
+                      for (std::size_t id = first + begin; id < first + end; ++id)
+                        visit(id, tree.nodes[id]);
+                    });
+  };
+  RowVector<Link> links(tree.nodes.size());
+  RowVector<Fall> falls(tree.nodes.size());
+  for (std::size_t level = starts.size() - 1; level-- > 0;) {
+    for_each_node(level, [&](std::size_t id, const Node& node) {
+      falls[id] = {0, 0, 0, node.tn};
+      if (node.is_leaf()) return;
+      std::uint32_t below = kNoLink;
+      for (std::uint32_t b = 0; b < node.n_children; ++b) {
+        if (falls[node.first_child + b].leaves > 0)
+          below = merge(links, below, node.first_child + b);
+      }
+      const double saving = own_saving(tree, node);
+      Link link = {saving, node.n_children - 1.0, kNoLink, kNoLink};
+      while (below != kNoLink && links[below].alpha() > link.alpha()) {
+        link.saving += links[below].saving;
+        link.leaves += links[below].leaves;
+        below = merge(links, links[below].left, links[below].right);
+      }
+      link.left = below;
+      links[id] = link;
+      falls[id] = {link.alpha(), saving, node.n_children - 1, node.tn};
+    });
   }
-  return alphas;
+  for (std::size_t level = 0; level + 1 < starts.size(); ++level) {
+    for_each_node(level, [&](std::size_t id, const Node& node) {
+      for (Fall& child : std::span(falls).subspan(node.first_child, node.n_children))
+        child.alpha = std::min(child.alpha, falls[id].alpha);
+    });
+  }
+  return falls;
+}
+
+/// The inner nodes by alpha, and then by id.
+RowVector<std::uint32_t> in_order_of_falling(std::span<const Fall> falls, RowLoops loops) {
+  const RowVector<std::uint32_t> inner = select_rows(
+      loops, falls.size(), std::identity(), [&](std::size_t id) { return falls[id].leaves > 0; });
+  RowVector<std::uint32_t> order(inner.size());
+  if (order.empty()) return order;
+  const auto alpha = [&](std::uint32_t i) { return falls[inner[i]].alpha; };
+  Presorter sorter;
+  std::uint32_t* keys = sorter.prepare(order.size());
+  loops.each(order.size(),
+             [&](std::size_t i) { keys[i] = sort_key(static_cast<float>(alpha(i))); });
+  sorter.sort(alpha, order.data(), loops);
+  loops.each(order.size(), [&](std::size_t i) { order[i] = inner[position_of(order[i])]; });
+  return order;
 }
 
 }  // namespace
 
 std::vector<Subtree> assign_pruning_steps(Tree& tree, Team& team) {
-  const std::vector<double> alphas = collapse_points(tree, team);
-  std::vector<std::pair<double, std::uint32_t>> falls;
+  const RowLoops loops{team};
+  RowVector<Fall> falls = find_falls(tree, team);
+  const RowVector<std::uint32_t> order = in_order_of_falling(falls, loops);
   Subtree step{.cv_error = kNaN, .cv_std = kNaN};
-  for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) {
-    if (tree.nodes[id].is_leaf()) {
-      ++step.n_leaves;
-      step.train_error += tree.nodes[id].risk;
-    } else {
-      falls.emplace_back(alphas[id], id);
-    }
-  }
-  team.check_interrupt();
-  std::ranges::sort(falls);
+  step.n_leaves = falls.size() - order.size();
+  step.train_error = loops.sum(falls.size(), [&](std::size_t id) {
+    return tree.nodes[id].is_leaf() ? tree.nodes[id].risk : 0;
+  });
 
   std::vector<Subtree> path;
-  for (const auto& [alpha, id] : falls) {
+  for (const std::uint32_t id : order) {
     team.check_interrupt_at(id);
-    if (alpha * (1 - kTie) > step.alpha) {
+    Fall& fall = falls[id];
+    if (fall.alpha * (1 - kTie) > step.alpha) {
       path.push_back(step);
       ++step.index;
-      step.alpha = alpha;
+      step.alpha = fall.alpha;
     }
-    Node& node = tree.nodes[id];
-    node.tn = step.index;
-    step.n_leaves -= node.n_children - 1;
-    step.train_error += own_saving(tree, node);
+    fall.tn = step.index;
+    step.n_leaves -= fall.leaves;
+    step.train_error += fall.saving;
   }
+  loops.each(falls.size(), [&](std::size_t id) { tree.nodes[id].tn = falls[id].tn; });
   const Node& root = tree.root();
   step.train_error = root.risk;
   path.push_back(step);
