@@ -28,8 +28,10 @@ struct RowAllocator {
   T* allocate(std::size_t size) {
     return static_cast<T*>(hornbeam::allocate(size * sizeof(T)).release());
   }
-  void deallocate(T* items, std::size_t size) { FreeMemory{size * sizeof(T)}(items); }
-  void construct(T* item) { new (item) T; }
+  void deallocate(T* items, std::size_t size) {
+    FreeMemory{size * sizeof(T)}(static_cast<void*>(items));
+  }
+  void construct(T* item) { new (static_cast<void*>(item)) T; }
   bool operator==(const RowAllocator&) const = default;
 };
 
