@@ -57,6 +57,20 @@ def test_a_column_sorted_by_several_threads(offset):
     np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(ranks))
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_large_nodes_part_alike_on_every_cpu_path(n_jobs, monkeypatch):
+    """Vector kernels work a large node's destinations out; the portable one looks them up."""
+    problem = make_problem(2, 5 * ROWS + 13, "gini", gaps=0.05)
+    X = problem.frame()
+    models = set()
+    for cpu in ("portable", "avx2", "avx512"):
+        monkeypatch.setenv("HORNBEAM_CPU", cpu)
+        learner = hb.CARTClassifier(max_depth=4, prune=None, n_jobs=n_jobs).fit(X, problem.y)
+        assert learner.model_.n_leaves == 16
+        models.add(learner.model_.to_bytes())
+    assert len(models) == 1
+
+
 def weighted_median(values, weights):
     order = values.argsort()
     return values[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]

@@ -1,11 +1,33 @@
 #include "grow/partition.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
-#include "grow/two_way.hpp"
+#include "support/simd.hpp"
 
 namespace hornbeam {
+namespace {
+
+/// From this many rows on, looking destinations up misses the cache so often that working them out
+/// is quicker.
+constexpr std::size_t kPackedFrom = std::size_t{1} << 18;
+
+static_assert(RowLoops::kRowsPerRange % PackedBranches::kPositions == 0);
+
+void pack_branches(std::span<const std::uint32_t> branches, std::uint32_t rights_before,
+                   PackedBranches* out) {
+  for (std::size_t first = 0; first < branches.size(); first += PackedBranches::kPositions) {
+    const auto count =
+        static_cast<std::uint32_t>(std::min(branches.size() - first, PackedBranches::kPositions));
+    std::uint32_t goes_right = 0;
+    for (std::uint32_t i = 0; i < count; ++i) goes_right |= branches[first + i] << i;
+    *out++ = {goes_right, rights_before};
+    rights_before += std::popcount(goes_right);
+  }
+}
+
+}  // namespace
 
 void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch,
                                  std::span<const double> shares) {
@@ -73,10 +95,19 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
     });
     std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
+  packed_ = parent_.size < kPackedFrom
+                ? nullptr
+                : packed_memory_.reserve(parent_.size / PackedBranches::kPositions + 1);
   loops.run(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
     Entry* destinations = destinations_.data();
     const std::uint32_t* from = parent_.rows;
     const std::uint32_t rights = rights_before_[begin / RowLoops::kRowsPerRange];
+    if (packed_) {
+      vectorised(loops.team.cpu(), [&] {
+        pack_branches(branches_.subspan(begin, end - begin), rights,
+                      packed_ + begin / PackedBranches::kPositions);
+      });
+    }
     std::uint32_t left = begin - rights;
     std::uint32_t right = starts_[1] + rights;
     for (std::size_t i = begin; i < end; ++i) {
@@ -154,7 +185,8 @@ void Partition::move_cells(std::span<const Predictor> predictors, Workspace& wor
     std::uint32_t* out = joined_.cells + slot * joined_.cell_stride;
     std::uint32_t* spare = scratch.entries.reserve(parent_.size);
     if (two_ways)
-      return part_two_ways({cells, sorted, destinations_.data(), starts_[1], out, spare}, cpu);
+      return part_two_ways({cells, sorted, destinations_.data(), packed_, starts_[1], out, spare},
+                           cpu);
     scatter(cells, sorted, in_place ? spare : out, scratch);
     if (in_place) std::copy_n(spare, cells.size(), out);
   });

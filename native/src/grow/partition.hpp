@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "grow/two_way.hpp"
 #include "split/workspace.hpp"
 #include "support/counting_sort.hpp"
 
@@ -50,6 +51,8 @@ class Partition {
   std::size_t divided_rows_ = 0;
   std::span<const std::uint32_t> branches_;
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
+  Buffer<PackedBranches> packed_memory_;
+  PackedBranches* packed_ = nullptr;
   Buffer<Entry> copies_;
   Buffer<std::uint32_t> spare_rows_;
   Buffer<double> spare_weights_;

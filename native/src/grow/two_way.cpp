@@ -65,20 +65,66 @@ HORNBEAM_AVX2 inline __m256i look_up(const Entry* destinations, const Entry* ent
                             _mm256_blend_epi32(pair(4), pair(6), 0b11001100), 0b11110000);
 }
 
-template <bool kSorted>
+HORNBEAM_AVX2 inline __m256i count_bits(__m256i lanes) {
+  const __m256i in_nibble =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+  const auto in_low_nibbles = [=](__m256i bytes) HORNBEAM_AVX2 {
+    return _mm256_shuffle_epi8(in_nibble, _mm256_and_si256(bytes, _mm256_set1_epi8(0xF)));
+  };
+  const __m256i in_bytes =
+      _mm256_add_epi8(in_low_nibbles(lanes), in_low_nibbles(_mm256_srli_epi32(lanes, 4)));
+  return _mm256_madd_epi16(_mm256_maddubs_epi16(in_bytes, _mm256_set1_epi8(1)),
+                           _mm256_set1_epi16(1));
+}
+
+/// The same eight destinations, from the number of rows that go right up to each position.
+HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t left_rows,
+                                      const Entry* entries) {
+  const auto at = [=](int lane) HORNBEAM_AVX2 {
+    const std::size_t word = position_of(entries[lane]) / PackedBranches::kPositions;
+    return _mm256_set1_epi64x(std::bit_cast<long long>(packed[word]));
+  };
+  const auto four = [=](int lane) HORNBEAM_AVX2 {
+    return _mm256_castsi256_ps(
+        _mm256_blend_epi32(_mm256_blend_epi32(at(lane), at(lane + 1), 0b11001100),
+                           _mm256_blend_epi32(at(lane + 4), at(lane + 5), 0b11001100), 0b11110000));
+  };
+  const __m256 low = four(0);
+  const __m256 high = four(2);
+  const __m256i goes_right = _mm256_castps_si256(_mm256_shuffle_ps(low, high, 0b10'00'10'00));
+  const __m256i rights_before = _mm256_castps_si256(_mm256_shuffle_ps(low, high, 0b11'01'11'01));
+  const __m256i positions =
+      _mm256_srli_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(entries)), 2);
+  // Later positions are shifted out, which leaves a position's own bit as the sign.
+  const __m256i so_far =
+      _mm256_sllv_epi32(goes_right, _mm256_andnot_si256(positions, _mm256_set1_epi32(31)));
+  const __m256i rights = _mm256_add_epi32(rights_before, count_bits(so_far));
+  const __m256i if_left = _mm256_sub_epi32(positions, rights);
+  const __m256i if_right =
+      _mm256_add_epi32(rights, _mm256_set1_epi32(static_cast<int>(left_rows) - 1));
+  return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
+}
+
+template <bool kSorted, bool kPacked = false>
 HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m256i flags = _mm256_set1_epi32(kFlags);
   const Entry* destinations = job.destinations;
+  const PackedBranches* packed = job.packed;
+  const std::size_t left_rows = job.left_rows;
   const std::span<const std::uint32_t> from = job.cells;
   Entry* left = job.out;
   Entry* right = job.spare;
   std::size_t i = 0;
   for (; i + 8 <= from.size(); i += 8) {
     const __m256i cells = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&from[i]));
-    const __m256i moved =
-        kSorted ? _mm256_or_si256(look_up(destinations, &from[i]), _mm256_and_si256(cells, flags))
-                : _mm256_loadu_si256(reinterpret_cast<const __m256i*>(destinations + i));
+    __m256i moved;
+    if constexpr (kSorted) {
+      moved = kPacked ? work_out(packed, left_rows, &from[i]) : look_up(destinations, &from[i]);
+      moved = _mm256_or_si256(moved, _mm256_and_si256(cells, flags));
+    } else {
+      moved = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(destinations + i));
+    }
     const __m256i goes_right = _mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved);
     const auto mask = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(goes_right)));
     store_lanes(left, kSorted ? moved : cells, mask ^ 0xFF);
@@ -136,6 +182,7 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
 template <bool kSorted>
 void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
+  if (kSorted && job.packed && cpu != CpuPath::portable) return part_avx2<true, true>(job);
   if (cpu == CpuPath::avx512) return part_avx512<kSorted>(job);
   if (cpu == CpuPath::avx2) return part_avx2<kSorted>(job);
 #endif

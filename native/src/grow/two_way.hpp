@@ -9,10 +9,19 @@
 
 namespace hornbeam {
 
+/// What the destinations of 32 positions follow from, in a sixteenth of their memory.
+struct PackedBranches {
+  static constexpr std::size_t kPositions = 32;
+
+  std::uint32_t goes_right;  ///< a bit for each position, the first in the lowest
+  std::uint32_t rights_before;
+};
+
 struct TwoWay {
   std::span<const std::uint32_t> cells;
   bool sorted;  ///< entries, which get their new positions; else codes, which stay as they are
-  const Entry* destinations;  ///< by position, as grow/partition.hpp draws them
+  const Entry* destinations;     ///< by position, as grow/partition.hpp draws them
+  const PackedBranches* packed;  ///< the same, if they would outgrow the cache; else null
   std::size_t left_rows;
   Entry* out;    ///< the left child's cells, then the right's; may be where they are now
   Entry* spare;  ///< a Buffer with room for as many
