@@ -56,6 +56,20 @@ def test_a_private_table_of_more_than_16_bits_of_cells(cpu_path, dtype):
     assert_array_equal(hb.fast_hist(true, pred, 300), naive(true, pred, 300))
 
 
+@pytest.mark.parametrize("dtype", ["u2", "i8"])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_large_table_carries_past_a_byte(cpu_path, dtype, n_jobs):
+    """Class k occurs k times eight, which passes through exact multiples of 256."""
+    true = np.random.default_rng(0).permutation(np.repeat(np.arange(600), 8 * np.arange(600)))
+    true, pred = true.astype(dtype), (true // 2).astype(dtype)
+    cm = hb.ConfusionMatrix(600, ignore=64, n_jobs=n_jobs).update(true, pred)
+    assert_array_equal(cm.matrix, naive(true, pred, 600, [64]))
+    assert cm.ignored == 512
+    true[true == 32] = 600
+    with pytest.raises(ValueError, match="truth holds 600 "):
+        cm.update(true, pred)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8"])
 def test_one_odd_element_at_each_edge_of_a_block(cpu_path, dtype):
     edges = [edge + step for edge in (1, 32, 64, 512, 4032, 4096, 16384) for step in (-1, 0, 1)]

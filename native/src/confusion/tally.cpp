@@ -16,6 +16,7 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kShortIndices = std::size_t{1} << 16U;
+constexpr std::uint32_t kCarry = 256;
 constexpr std::size_t kLargestGroup = 32;
 /// Labels encoded at a time. Reading more than two cache lines of a side in one burst leaves memory
 /// idle while they are counted.
@@ -33,6 +34,13 @@ struct FusedLoop {
   std::uint16_t row;
   std::uint16_t lanes;
   std::uint32_t* counts;
+  std::uint8_t* low_bytes;  ///< null unless the table is too large for 16-bit indices
+
+  void count(std::uint16_t cell) const { ++counts[cell]; }
+  void count(std::uint32_t cell) const {
+    if (++low_bytes[cell] == 0) [[unlikely]]
+      counts[cell] += kCarry;
+  }
 };
 
 /// Hands a group of labels to the comparisons as it lies in memory.
@@ -84,7 +92,7 @@ std::size_t count_groups_indexed_by(FusedLoop loop, RawBlock block) {
       prefetch_ahead(one_side, 1);
       one_side = std::exchange(other_side, one_side + 64);
 #pragma GCC unroll 16
-      for (std::size_t i = 0; i < kGroup / kLines; ++i) ++loop.counts[*cell++];
+      for (std::size_t i = 0; i < kGroup / kLines; ++i) loop.count(*cell++);
     }
   };
 
@@ -110,9 +118,8 @@ std::size_t count_groups_indexed_by(FusedLoop loop, RawBlock block) {
 
 template <class Loader>
 std::size_t count_groups(FusedLoop loop, RawBlock block) {
-  const bool small = std::size_t{loop.row} * loop.row / loop.lanes <= kShortIndices;
-  return small ? count_groups_indexed_by<Loader, std::uint16_t>(loop, block)
-               : count_groups_indexed_by<Loader, std::uint32_t>(loop, block);
+  return loop.low_bytes ? count_groups_indexed_by<Loader, std::uint32_t>(loop, block)
+                        : count_groups_indexed_by<Loader, std::uint16_t>(loop, block);
 }
 
 }  // namespace
@@ -155,8 +162,13 @@ std::size_t PairTally::add_fused(const RawBlock& block, const Codebooks& codeboo
     const auto prediction = codebooks.prediction.comparison(std::is_signed_v<T>);
     if (!truth || !prediction) return;
     make_room(block.size);
-    const FusedLoop loop{*truth, *prediction, static_cast<std::uint16_t>(n_codes_ * lanes_),
-                         static_cast<std::uint16_t>(lanes_), counts_.data()};
+    if (size() > kShortIndices) low_bytes_.resize(size());
+    const FusedLoop loop{*truth,
+                         *prediction,
+                         static_cast<std::uint16_t>(n_codes_ * lanes_),
+                         static_cast<std::uint16_t>(lanes_),
+                         counts_.data(),
+                         low_bytes_.empty() ? nullptr : low_bytes_.data()};
 #if HORNBEAM_X86
     if (std::is_same_v<T, std::int64_t> && cpu_ != CpuPath::portable && truth->may_saturate &&
         prediction->may_saturate) {
@@ -172,6 +184,9 @@ void PairTally::add_row_to(std::span<std::uint64_t> sums, std::size_t true_code)
   if (lanes_ == 1 && spilled_.empty()) {  // large tables, where this loop has to vectorise
     const std::uint32_t* const row = &counts_[true_code * n_codes_];
     for (std::size_t code = 0; code < sums.size(); ++code) sums[code] += row[code];
+    if (low_bytes_.empty()) return;
+    const std::uint8_t* const low = &low_bytes_[true_code * n_codes_];
+    for (std::size_t code = 0; code < sums.size(); ++code) sums[code] += low[code];
   } else {
     for (std::size_t code = 0; code < sums.size(); ++code) sums[code] += at(true_code, code);
   }
@@ -179,7 +194,7 @@ void PairTally::add_row_to(std::span<std::uint64_t> sums, std::size_t true_code)
 
 void PairTally::make_room(std::size_t elements) {
   since_spill_ += elements;
-  if (since_spill_ <= std::numeric_limits<std::uint32_t>::max()) return;
+  if (since_spill_ <= std::numeric_limits<std::uint32_t>::max() - kCarry) return;
   spilled_.resize(n_codes_ * n_codes_);
   for (std::size_t i = 0; i < size(); ++i) spilled_[i / lanes_] += counts_[i];
   std::fill_n(counts_.data(), size(), 0);

@@ -29,6 +29,7 @@ class PairTally {
   std::uint64_t at(std::size_t true_code, std::size_t predicted_code) const {
     const std::size_t cell = true_code * n_codes_ + predicted_code;
     std::uint64_t count = spilled_.empty() ? 0 : spilled_[cell];
+    if (!low_bytes_.empty()) count += low_bytes_[cell];
     for (std::size_t lane = 0; lane < lanes_; ++lane) count += counts_[cell * lanes_ + lane];
     return count;
   }
@@ -44,6 +45,8 @@ class PairTally {
   CpuPath cpu_;
   /// 32 bits keep twice as many cells in cache. They move to spilled_ before they could overflow.
   Buffer<std::uint32_t> counts_;
+  /// A large table would miss the cache, so the fused loop counts in these and carries to counts_.
+  std::vector<std::uint8_t> low_bytes_;
   std::vector<std::uint64_t> spilled_;
   std::uint64_t since_spill_ = 0;
 };
