@@ -15,15 +15,18 @@ namespace hb = hornbeam;
 
 namespace {
 
+constexpr double kBudgetSeconds = 2;  // as on the Python side
+
 template <class Work>
 void report(std::span<hb::ClassIndex> classes, const Work& work) {
   std::ranges::fill(classes, hb::ClassIndex{});
   double best = std::numeric_limits<double>::infinity();
-  for (int round = 0; round < 7; ++round) {
+  for (double spent = 0; spent < kBudgetSeconds;) {
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     best = std::min(best, taken.count());
+    spent += taken.count();
   }
   std::size_t sum = 0;
   for (const hb::ClassIndex label : classes) sum += hb::index(label);
