@@ -4,6 +4,7 @@ the usual way: through map_partitions on Dask, and as a broadcast model in a pan
 The rows are already in the engine's memory, and the answers are summed there.
 """
 
+import itertools
 import shutil
 import sys
 from collections.abc import Callable
@@ -53,12 +54,17 @@ def on_dask(report: Report, model: hb.Model, tree: DecisionTreeClassifier) -> st
     def predict(part: pd.DataFrame, tree: DecisionTreeClassifier) -> pd.Series:
         return pd.Series(tree.predict(part), part.index)
 
+    def total(answers: Any) -> Callable[[], object]:
+        # Each run needs a key of its own, or the scheduler may answer with the last run's result.
+        runs = itertools.count(1)
+        return lambda: (answers.sum() + next(runs)).compute()
+
     with dask_cluster():
         frame = dd.from_map(partition, range(1, PARTITIONS + 1), meta=as_frame(0, 0)[0]).persist()
         wait(frame)
         ours = hornbeam.dask.predict(model, frame)
         theirs = frame.map_partitions(predict, dask.delayed(tree), meta=(None, "int32"))
-        return compare(report, "Dask", ours.sum().compute, theirs.sum().compute)
+        return compare(report, "Dask", total(ours), total(theirs))
 
 
 def on_spark(report: Report, model: hb.Model, tree: DecisionTreeClassifier) -> str:
