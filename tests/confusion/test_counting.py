@@ -59,14 +59,14 @@ def test_a_private_table_of_more_than_16_bits_of_cells(cpu_path, dtype):
 @pytest.mark.parametrize("dtype", ["u2", "i8"])
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_a_large_table_carries_past_a_byte(cpu_path, dtype, n_jobs):
-    """Class k occurs k times eight, which passes through exact multiples of 256."""
-    true = np.random.default_rng(0).permutation(np.repeat(np.arange(600), 8 * np.arange(600)))
+    """Class k occurs 32k times: enough for private tables, and at times a multiple of 256."""
+    true = np.random.default_rng(0).permutation(np.repeat(np.arange(300), 32 * np.arange(300)))
     true, pred = true.astype(dtype), (true // 2).astype(dtype)
-    cm = hb.ConfusionMatrix(600, ignore=64, n_jobs=n_jobs).update(true, pred)
-    assert_array_equal(cm.matrix, naive(true, pred, 600, [64]))
+    cm = hb.ConfusionMatrix(300, ignore=16, n_jobs=n_jobs).update(true, pred)
+    assert_array_equal(cm.matrix, naive(true, pred, 300, [16]))
     assert cm.ignored == 512
-    true[true == 32] = 600
-    with pytest.raises(ValueError, match="truth holds 600 "):
+    true[true == 8] = 300
+    with pytest.raises(ValueError, match="truth holds 300 "):
         cm.update(true, pred)
 
 
