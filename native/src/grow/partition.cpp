@@ -95,7 +95,8 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
     });
     std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
-  packed_ = parent_.size < kPackedFrom
+  // Only the vector kernels read packed branches.
+  packed_ = parent_.size < kPackedFrom || loops.team.cpu() == CpuPath::portable
                 ? nullptr
                 : packed_memory_.reserve(parent_.size / PackedBranches::kPositions + 1);
   loops.run(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
