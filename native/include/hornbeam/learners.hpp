@@ -10,28 +10,14 @@
 #include <string>
 #include <vector>
 
+#include "hornbeam/criterion.hpp"
+#include "hornbeam/dataset.hpp"
 #include "hornbeam/execution.hpp"
+#include "hornbeam/hold_out.hpp"
 #include "hornbeam/model.hpp"
 #include "hornbeam/table.hpp"
 
 namespace hornbeam {
-
-struct Dataset {
-  Table features;
-  /// Class labels (by value, or through a dictionary) or regression values. None may be missing.
-  Column target;
-  /// Frequencies, one a row; empty means 1. A row of weight 0 is left out altogether.
-  std::span<const double> weights = {};
-  /// If not empty, only these rows are used. One listed twice counts twice.
-  std::span<const std::size_t> rows = {};
-  /// If not empty, only these columns may be split on. The rest stay in the schema.
-  std::span<const std::size_t> columns = {};
-  /// Stored as Schema::label_type.
-  std::string label_type = {};
-};
-
-/// The classes a learner will find, in the order that per-class settings must follow.
-std::vector<Value> classes_of(const Dataset& data, const Execution& run = {.threads = 1});
 
 /// Where a learner sends word while it runs. Both are optional.
 struct Observer {
@@ -41,36 +27,8 @@ struct Observer {
   std::function<void(std::size_t, std::size_t)> progress = {};
 };
 
-enum class CriterionKind : std::uint8_t {
-  gini,
-  entropy,
-  twoing,
-  ordered_twoing,  ///< in the order of an `ordered` target's dictionary, else of the classes
-  squared_error,
-  absolute_error,
-};
-
 enum class CartMissing : std::uint8_t { surrogate, learned };
-enum class PruneRule : std::uint8_t { none, one_se, min };
 enum class PruneOn : std::uint8_t { error, brier };
-
-struct Fold {
-  std::vector<std::size_t> train;
-  std::vector<std::size_t> test;
-};
-
-/// How held-out error is measured. The first that is given of validation, folds, fold_of_row and
-/// n_folds is used.
-struct HoldOut {
-  const Dataset* validation = nullptr;
-  std::vector<Fold> folds = {};
-  std::span<const std::int64_t> fold_of_row = {};
-  /// Shuffled; stratified for classes. With fewer rows or groups than this, one fold for each.
-  std::int64_t n_folds = 10;
-  /// With n_folds: an id for each row. Rows with one id stay in one fold.
-  std::span<const std::int64_t> groups = {};
-  std::uint64_t random_state = 0;
-};
 
 struct CartSettings {
   /// Also decides between classification and regression.

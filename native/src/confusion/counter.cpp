@@ -17,7 +17,7 @@
 #include "support/elements.hpp"
 #include "support/message.hpp"
 #include "support/simd.hpp"
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 namespace {
@@ -67,15 +67,15 @@ class Update {
   }
 
   void weigh(const ArrayView& weights, std::span<Count> totals) const {
-    Team team(execution_, 1);
+    ThreadPool threads(execution_, 1);
     if (is_short()) {
-      const Count total = checked_sum(totals.back(), scan_weights(weights, {}, &team));
+      const Count total = checked_sum(totals.back(), scan_weights(weights, {}, &threads));
       scan_weights(weights, totals, nullptr);
       totals.back() = total;
       return;
     }
     std::vector<Count> sums(totals.size());
-    const Count total = checked_sum(totals.back(), scan_weights(weights, sums, &team));
+    const Count total = checked_sum(totals.back(), scan_weights(weights, sums, &threads));
     for (std::size_t i = 0; i < sums.size(); ++i) totals[i] += sums[i];
     totals.back() = total;
   }
@@ -114,11 +114,11 @@ class Update {
                  in_truth ? truth_ : prediction_, first + i);
   }
 
-  /// Scans the whole input on this thread; without a team, it cannot be interrupted.
+  /// Scans the whole input on this thread; without a threads, it cannot be interrupted.
   template <class Consumer>
-  void scan(PairScanner scanner, Team* team, const Consumer& consume) const {
+  void scan(PairScanner scanner, ThreadPool* threads, const Consumer& consume) const {
     for (std::size_t begin = 0; begin < size_; begin += kChunk) {
-      if (team != nullptr && begin > 0) team->check_interrupt();
+      if (threads != nullptr && begin > 0) threads->check_interrupt();
       scanner.scan(begin, std::min(size_, begin + kChunk), consume);
     }
   }
@@ -132,17 +132,17 @@ class Update {
   }
 
   /// Reads the input again, so that the label named depends on neither threads nor layout.
-  [[noreturn]] void refuse_first_bad_label(Team& team) const {
-    scan(in_row_major_order(), &team,
+  [[noreturn]] void refuse_first_bad_label(ThreadPool& threads) const {
+    scan(in_row_major_order(), &threads,
          [&](const CodedBlock& block, std::size_t first) { check_labels(block, first); });
     refuse("the labels changed while they were being counted");
   }
 
   void count_directly(const ArrayView& truth, const ArrayView& prediction,
                       std::span<Count> totals) const {
-    Team team(execution_, 1);
-    scan(by_runs(truth, prediction), &team, [&](const CodedBlock& block, std::size_t) {
-      if (has_bad_pair(block)) refuse_first_bad_label(team);
+    ThreadPool threads(execution_, 1);
+    scan(by_runs(truth, prediction), &threads, [&](const CodedBlock& block, std::size_t) {
+      if (has_bad_pair(block)) refuse_first_bad_label(threads);
     });
     scan(by_runs(truth, prediction), nullptr, [&](const CodedBlock& block, std::size_t) {
       for (std::size_t i = 0; i < block.size; ++i) {
@@ -154,14 +154,15 @@ class Update {
   void count_in_tables(const ArrayView& truth, const ArrayView& prediction,
                        std::span<Count> totals) const {
     const std::size_t pair_width = element_width(truth.dtype) + element_width(prediction.dtype);
-    Team team(execution_, size_ / std::max(kBytesPerThread / pair_width, table_pays_from_));
-    std::vector<std::unique_ptr<PairTally>> tallies(team.size());
+    ThreadPool threads(execution_,
+                       size_ / std::max(kBytesPerThread / pair_width, table_pays_from_));
+    std::vector<std::unique_ptr<PairTally>> tallies(threads.size());
     std::atomic<std::size_t> next = 0;
-    team.for_each(tallies.size(), [&](std::size_t worker) {
+    threads.for_each(tallies.size(), [&](std::size_t worker) {
       PairTally tally(n_ + 2, execution_.cpu);
       PairScanner scanner = by_runs(truth, prediction);
       for (std::size_t begin; (begin = next.fetch_add(kChunk)) < size_;) {
-        team.check_interrupt();
+        threads.check_interrupt();
         scanner.scan(
             begin, std::min(size_, begin + kChunk),
             [&](const CodedBlock& block, std::size_t) { tally.add(block); },
@@ -173,7 +174,7 @@ class Update {
     for (const auto& tally : tallies) {
       for (std::size_t code = 0; code < n_ + 2; ++code) {
         const bool bad_prediction = code != codebooks_.aside && tally->at(code, codebooks_.bad) > 0;
-        if (bad_prediction || tally->at(codebooks_.bad, code) > 0) refuse_first_bad_label(team);
+        if (bad_prediction || tally->at(codebooks_.bad, code) > 0) refuse_first_bad_label(threads);
       }
     }
     // Threads are summed as integers first, so floating-point totals are rounded only once.
@@ -193,10 +194,10 @@ class Update {
 
   /// Checks labels and weights, adds the weights to `sums` unless it is empty, and returns their
   /// sum.
-  Count scan_weights(const ArrayView& weights, std::span<Count> sums, Team* team) const {
+  Count scan_weights(const ArrayView& weights, std::span<Count> sums, ThreadPool* threads) const {
     BlockReader reader(weights);
     Count sum = 0;
-    scan(in_row_major_order(), team, [&](const CodedBlock& block, std::size_t first) {
+    scan(in_row_major_order(), threads, [&](const CodedBlock& block, std::size_t first) {
       check_labels(block, first);
       const std::byte* const values = reader.read(first, block.size);
       visit_dtype(weights.dtype, [&]<class T>(T) {

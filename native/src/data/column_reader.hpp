@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "data/levels.hpp"
 #include "hornbeam/table.hpp"
+#include "model/levels.hpp"
 #include "support/elements.hpp"
 
 namespace hornbeam {

@@ -1,6 +1,5 @@
 core_sources += files(
   'column_reader.cpp',
-  'levels.cpp',
   'presort.cpp',
   'table.cpp',
   'targets.cpp',

@@ -47,9 +47,9 @@ std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_
 }  // namespace
 
 template <class ItemAt>
-void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t count, Desk& desk,
-                       RowLoops loops) {
-  const CpuPath cpu = loops.team.cpu();
+void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t count,
+                       SortBuffers& buffers, RowLoops loops) {
+  const CpuPath cpu = loops.threads.cpu();
   std::uint32_t lowest = kMissingKey;
   std::uint32_t highest = 0;
   loops.run(count, [&](std::size_t first, std::size_t end) {
@@ -80,7 +80,7 @@ void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t cou
   const int shift = std::max(bits - kTopBits, 0);
   const auto top_of = [=](Item item) { return (key_of(item) - lowest) >> shift; };
   const std::uint32_t tops = top_of(Item{highest} << 32) + 1;
-  CountingSort& sort = desk.by_top_bits;
+  CountingSort& sort = buffers.by_top_bits;
   sort.count(loops, count, tops, [=](std::size_t first, std::size_t end, std::uint32_t* sizes) {
     vectorised(cpu, [=] {
       for (std::size_t i = first; i < end; ++i) ++sizes[top_of(item_at(i))];
@@ -102,29 +102,29 @@ void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t cou
   }
 }
 
-const Presorter::Item* Presorter::sort_bin(const Bin& bin, Desk& desk) {
+const Presorter::Item* Presorter::sort_bin(const Bin& bin, SortBuffers& buffers) {
   Item* items = items_.data() + bin.begin;
   if (bin.bits == 0) return items;
   if (bin.count < 32) {
     std::sort(items, items + bin.count);
     return items;
   }
-  Item* spare = desk.spare.reserve(bin.count);
+  Item* spare = buffers.spare.reserve(bin.count);
   // A pass should not spend more on its counters than on its items.
   const int widest = std::clamp<int>(std::bit_width(bin.count), 8, 11);
   if (bin.bits <= 2 * widest)
-    return radix_sort<2>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
+    return radix_sort<2>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
   if (bin.bits <= 3 * widest)
-    return radix_sort<3>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
-  return radix_sort<4>(items, spare, bin.count, bin.lowest, bin.bits, desk.counts);
+    return radix_sort<3>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
+  return radix_sort<4>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
 }
 
 void Presorter::sort(const ExactValue& exact, Entry* out, RowLoops loops) {
   items_.reserve(count_);
   bins_.clear();
-  desks_.lend([&](Desk& desk) {
+  buffers_.lend([&](SortBuffers& buffers) {
     divide([keys = keys_.data()](std::size_t i) { return Item{keys[i]} << 32 | entry_for(i); }, 0,
-           count_, desk, loops);
+           count_, buffers, loops);
   });
   if (count_ <= kLargestBin) return work_through(bins_, exact, out, loops);
   while (!bins_.empty()) {
@@ -138,32 +138,33 @@ void Presorter::sort(const ExactValue& exact, Entry* out, RowLoops loops) {
       first = end;
       items = 0;
     }
-    loops.team.for_each(tasks.size(),
-                        [&](std::size_t task) { work_through(tasks[task], exact, out, loops); });
+    loops.threads.for_each(tasks.size(),
+                           [&](std::size_t task) { work_through(tasks[task], exact, out, loops); });
   }
 }
 
 /// Sorts the bins that fit the cache, and divides the others again.
 void Presorter::work_through(std::span<const Bin> bins, const ExactValue& exact, Entry* out,
                              RowLoops loops) {
-  desks_.lend([&](Desk& desk) {
+  buffers_.lend([&](SortBuffers& buffers) {
     for (const Bin& bin : bins) {
-      if (bin.count > kLargestBin / 8) loops.team.check_interrupt();
+      if (bin.count > kLargestBin / 8) loops.threads.check_interrupt();
       if (bin.count <= kLargestBin || bin.bits == 0) {
-        vectorised(loops.team.cpu(),
-                   [&] { emit({sort_bin(bin, desk), bin.count}, exact, out + bin.begin, desk); });
+        vectorised(loops.threads.cpu(), [&] {
+          emit({sort_bin(bin, buffers), bin.count}, exact, out + bin.begin, buffers);
+        });
         continue;
       }
       const Item* items = items_.data() + bin.begin;
-      Item* copy = desk.spare.reserve(bin.count);
+      Item* copy = buffers.spare.reserve(bin.count);
       loops.each(bin.count, [=](std::size_t i) { copy[i] = items[i]; });
-      divide([copy](std::size_t i) { return copy[i]; }, bin.begin, bin.count, desk, loops);
+      divide([copy](std::size_t i) { return copy[i]; }, bin.begin, bin.count, buffers, loops);
     }
   });
 }
 
 void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out,
-                     Desk& desk) {
+                     SortBuffers& buffers) {
   std::size_t present = sorted.size();
   for (; present > 0 && key_of(sorted[present - 1]) == kMissingKey; --present) {
     out[present - 1] = static_cast<Entry>(sorted[present - 1]) | kAbsent;
@@ -183,14 +184,14 @@ void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entr
   for (std::size_t begin = 0; begin < present;) {
     std::size_t end = begin + 1;
     while (end < present && same(begin, end)) ++end;
-    if (end - begin > 1) sort_run({out + begin, out + end}, exact, desk);
+    if (end - begin > 1) sort_run({out + begin, out + end}, exact, buffers);
     begin = end;
   }
 }
 
 [[gnu::noinline]] void Presorter::sort_run(std::span<Entry> run, const ExactValue& exact,
-                                           Desk& desk) {
-  auto& valued = desk.run;
+                                           SortBuffers& buffers) {
+  auto& valued = buffers.run;
   valued.clear();
   for (const Entry entry : run) valued.emplace_back(exact(position_of(entry)), entry & ~kTied);
   const auto by_value = &std::pair<double, Entry>::first;

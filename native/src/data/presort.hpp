@@ -47,7 +47,7 @@ class Presorter {
   };
 
   /// One thread's working memory.
-  struct Desk {
+  struct SortBuffers {
     Buffer<Item> spare;
     CountingSort by_top_bits;
     std::vector<std::uint32_t> counts;
@@ -55,17 +55,18 @@ class Presorter {
   };
 
   template <class ItemAt>
-  void divide(const ItemAt& item_at, std::size_t begin, std::size_t count, Desk& desk,
+  void divide(const ItemAt& item_at, std::size_t begin, std::size_t count, SortBuffers& buffers,
               RowLoops loops);
   void work_through(std::span<const Bin> bins, const ExactValue& exact, Entry* out, RowLoops loops);
-  const Item* sort_bin(const Bin& bin, Desk& desk);
-  static void emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out, Desk& desk);
-  static void sort_run(std::span<Entry> run, const ExactValue& exact, Desk& desk);
+  const Item* sort_bin(const Bin& bin, SortBuffers& buffers);
+  static void emit(std::span<const Item> sorted, const ExactValue& exact, Entry* out,
+                   SortBuffers& buffers);
+  static void sort_run(std::span<Entry> run, const ExactValue& exact, SortBuffers& buffers);
 
   std::size_t count_ = 0;
   Buffer<std::uint32_t> keys_;
   Buffer<Item> items_;
-  Pool<Desk> desks_;
+  ObjectPool<SortBuffers> buffers_;
   std::mutex mutex_;
   std::vector<Bin> bins_;  // those that divide() has made, and that no thread has taken yet
 };

@@ -47,7 +47,7 @@ std::vector<std::uint32_t> first_appearances(const Column& column,
 
 /// Few rows, found by many threads, that hold the same first appearances as `rows`.
 std::vector<std::uint32_t> examples_among(const Column& column, std::span<const std::uint32_t> rows,
-                                          std::size_t limit, Team& team) {
+                                          std::size_t limit, ThreadPool& threads) {
   // The first range goes alone, since it is enough to give away a column of ids.
   const auto rest = rows.subspan(std::min(rows.size(), RowLoops::kRowsPerRange));
   auto examples = first_appearances(column, rows.first(rows.size() - rest.size()), limit);
@@ -55,7 +55,7 @@ std::vector<std::uint32_t> examples_among(const Column& column, std::span<const 
   const auto look_through = [&](std::size_t begin, std::size_t end) {
     return first_appearances(column, rest.subspan(begin, end - begin), limit);
   };
-  for (const auto& firsts : RowLoops{team}.by_range(rest.size(), look_through))
+  for (const auto& firsts : RowLoops{threads}.by_range(rest.size(), look_through))
     examples.insert(examples.end(), firsts.begin(), firsts.end());
   return examples;
 }
@@ -103,12 +103,12 @@ std::vector<Value> sorted_levels(const Column& column, std::span<const std::uint
 /// Reads the column as a feature of this kind, and returns convert(value) by row.
 template <class Convert>
 auto read_target(const Column& target, FeatureKind kind, const std::vector<Value>& classes,
-                 Team& team, const Convert& convert) {
+                 ThreadPool& threads, const Convert& convert) {
   const Feature feature{target.name.empty() ? "y" : target.name, kind, classes};
   const LevelIndex index(classes);
   const ColumnReader reader(target, feature, index);
   RowVector<decltype(convert(0.0))> cells(target.values.size);
-  RowLoops{team}.run(cells.size(), [&](std::size_t begin, std::size_t end) {
+  RowLoops{threads}.run(cells.size(), [&](std::size_t begin, std::size_t end) {
     std::array<double, 256> tile;
     for (; begin < end; begin += tile.size()) {
       const auto values = std::span(tile).first(std::min(tile.size(), end - begin));
@@ -126,8 +126,8 @@ auto read_target(const Column& target, FeatureKind kind, const std::vector<Value
 
 }  // namespace
 
-WeightedRows::WeightedRows(const Dataset& data, Team& team) : weights(data.weights) {
-  const RowLoops loops{team};
+WeightedRows::WeightedRows(const Dataset& data, ThreadPool& threads) : weights(data.weights) {
+  const RowLoops loops{threads};
   const std::size_t count = data.features.rows;
   if (count == 0) refuse("the table has no rows");
   if (count > kMaxRows) refuse("the table has ", count, " rows, and the limit is ", kMaxRows);
@@ -170,7 +170,7 @@ std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32
 }
 
 std::vector<Value> find_classes(const Column& target, std::span<const std::uint32_t> rows,
-                                Team& team) {
+                                ThreadPool& threads) {
   const auto refuse_continuous = [](double label) {
     if (std::isnan(label) || (std::isfinite(label) && label == std::floor(label))) return;
     refuse("Unknown label type: the target is continuous, with values such as ", label,
@@ -182,7 +182,7 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
   }
   const std::size_t limit = target.dictionary ? rows.size() : kMaxClasses;
   std::vector<Value> classes =
-      sorted_levels(target, examples_among(target, rows, limit, team), limit);
+      sorted_levels(target, examples_among(target, rows, limit, threads), limit);
   if (classes.empty()) refuse_missing_target(rows.front());
   for (const Value& label : classes) refuse_continuous(to_number(label));
   if (classes.size() > kMaxClasses) {
@@ -193,16 +193,16 @@ std::vector<Value> find_classes(const Column& target, std::span<const std::uint3
 }
 
 std::vector<Value> classes_of(const Dataset& data, const Execution& run) {
-  Team team(run, data.features.rows / RowLoops::kRowsPerRange);
-  return find_classes(data.target, WeightedRows(data, team).rows, team);
+  ThreadPool threads(run, data.features.rows / RowLoops::kRowsPerRange);
+  return find_classes(data.target, WeightedRows(data, threads).rows, threads);
 }
 
 RowVector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
-                                     const std::vector<Value>& classes, Team& team) {
+                                     const std::vector<Value>& classes, ThreadPool& threads) {
   RowVector<std::uint32_t> labels = read_target(
-      target, FeatureKind::categorical, classes, team,
+      target, FeatureKind::categorical, classes, threads,
       [](double code) { return std::isnan(code) ? kNoLabel : static_cast<std::uint32_t>(code); });
-  RowLoops{team}.each(rows.size(), [&](std::size_t i) {
+  RowLoops{threads}.each(rows.size(), [&](std::size_t i) {
     if (labels[rows[i]] != kNoLabel) return;
     const std::vector<Value> found = levels_seen(target, rows.subspan(i, 1));
     if (found.empty()) refuse_missing_target(rows[i]);
@@ -213,15 +213,15 @@ RowVector<std::uint32_t> read_labels(const Column& target, std::span<const std::
 }
 
 RowVector<double> read_values(const Column& target, std::span<const std::uint32_t> rows,
-                              Team& team) {
+                              ThreadPool& threads) {
   if (target.dictionary && std::ranges::any_of(*target.dictionary, is_text)) {
     refuse("the target holds text such as ",
            to_string(*std::ranges::find_if(*target.dictionary, is_text)),
            "; regression needs numbers, so use a classifier");
   }
   RowVector<double> values =
-      read_target(target, FeatureKind::numeric, {}, team, [](double value) { return value; });
-  RowLoops{team}.each(rows.size(), [&](std::size_t i) {
+      read_target(target, FeatureKind::numeric, {}, threads, [](double value) { return value; });
+  RowLoops{threads}.each(rows.size(), [&](std::size_t i) {
     const std::uint32_t row = rows[i];
     if (std::isnan(values[row])) refuse_missing_target(row);
     if (std::abs(values[row]) > kLargestTarget) {

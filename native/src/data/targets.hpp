@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "hornbeam/learners.hpp"
+#include "hornbeam/dataset.hpp"
 #include "support/buffer.hpp"
 #include "support/row_loops.hpp"
 
@@ -15,7 +15,7 @@ namespace hornbeam {
 
 struct WeightedRows {
   /// `data` must outlive it.
-  WeightedRows(const Dataset& data, Team& team);
+  WeightedRows(const Dataset& data, ThreadPool& threads);
   WeightedRows(const WeightedRows&) = delete;
   WeightedRows& operator=(const WeightedRows&) = delete;
 
@@ -37,14 +37,14 @@ std::vector<Value> levels_seen(const Column& column, std::span<const std::uint32
 
 /// Refuses a missing or continuous label.
 std::vector<Value> find_classes(const Column& target, std::span<const std::uint32_t> rows,
-                                Team& team);
+                                ThreadPool& threads);
 
 /// Each row's class index, by row. Refuses a label that is not among the classes.
 RowVector<std::uint32_t> read_labels(const Column& target, std::span<const std::uint32_t> rows,
-                                     const std::vector<Value>& classes, Team& team);
+                                     const std::vector<Value>& classes, ThreadPool& threads);
 
 /// Each row's target, by row. Refuses one that is missing or infinite.
 RowVector<double> read_values(const Column& target, std::span<const std::uint32_t> rows,
-                              Team& team);
+                              ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -92,40 +92,40 @@ std::size_t TrainingTable::useful_threads(const Dataset& data, std::size_t trees
   return data.features.rows * data.features.columns.size() * trees / kCellsPerThread;
 }
 
-TrainingTable::TrainingTable(const Dataset& data, Task task, Team& team)
-    : source_rows_(data.features.rows), used_(data, team) {
+TrainingTable::TrainingTable(const Dataset& data, Task task, ThreadPool& threads)
+    : source_rows_(data.features.rows), used_(data, threads) {
   schema_.target = data.target.name;
   schema_.label_type = data.label_type;
   root_.size = used_.rows.size();
   root_.rows = store_.rows.reserve(root_.size);
-  order_rows(data.target, task, team);
-  describe_features(data, team);
+  order_rows(data.target, task, threads);
+  describe_features(data, threads);
   choose_predictors(data);
-  arrange_columns(read_cells(team), team);
+  arrange_columns(read_cells(threads), threads);
 }
 
-void TrainingTable::order_rows(const Column& target, Task task, Team& team) {
+void TrainingTable::order_rows(const Column& target, Task task, ThreadPool& threads) {
   if (task == Task::classification) {
-    order_by_class(target, team);
+    order_by_class(target, threads);
   } else {
-    order_by_value(target, team);
+    order_by_value(target, threads);
   }
   if (used_.weights.empty()) return;
   root_.weights = store_.weights.reserve(root_.size);
-  RowLoops{team}.each(root_.size,
-                      [&](std::size_t i) { root_.weights[i] = used_.weights[root_.rows[i]]; });
+  RowLoops{threads}.each(root_.size,
+                         [&](std::size_t i) { root_.weights[i] = used_.weights[root_.rows[i]]; });
 }
 
 const Predictor& TrainingTable::predictor_of(std::uint32_t feature) const {
   return *std::ranges::lower_bound(predictors_, feature, {}, &Predictor::feature);
 }
 
-void TrainingTable::order_by_class(const Column& target, Team& team) {
+void TrainingTable::order_by_class(const Column& target, ThreadPool& threads) {
   const std::span<const std::uint32_t> rows = used_.rows;
-  schema_.classes = find_classes(target, rows, team);
-  labels_ = read_labels(target, rows, schema_.classes, team);
+  schema_.classes = find_classes(target, rows, threads);
+  labels_ = read_labels(target, rows, schema_.classes, threads);
   CountingSort sort;
-  sort.count({team}, rows.size(), schema_.classes.size(),
+  sort.count({threads}, rows.size(), schema_.classes.size(),
              [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
                for (std::size_t i = begin; i < end; ++i) ++sizes[labels_[rows[i]]];
              });
@@ -134,10 +134,10 @@ void TrainingTable::order_by_class(const Column& target, Team& team) {
   });
 }
 
-void TrainingTable::order_by_value(const Column& target, Team& team) {
-  const RowLoops loops{team};
+void TrainingTable::order_by_value(const Column& target, ThreadPool& threads) {
+  const RowLoops loops{threads};
   const std::span<const std::uint32_t> rows = used_.rows;
-  values_ = read_values(target, rows, team);
+  values_ = read_values(target, rows, threads);
   const double largest =
       std::ranges::max(loops.by_range(rows.size(), [&](std::size_t begin, std::size_t end) {
         double most = 0;
@@ -154,7 +154,7 @@ void TrainingTable::order_by_value(const Column& target, Team& team) {
   loops.each(rows.size(), [&](std::size_t i) { root_.rows[i] = rows[position_of(root_.rows[i])]; });
 }
 
-void TrainingTable::describe_features(const Dataset& data, Team& team) {
+void TrainingTable::describe_features(const Dataset& data, ThreadPool& threads) {
   const std::vector<Column>& columns = data.features.columns;
   if (columns.empty()) refuse("the table has no columns");
   if (columns.size() > kMaxFeatures) {
@@ -163,7 +163,7 @@ void TrainingTable::describe_features(const Dataset& data, Team& team) {
   schema_.named = data.features.named;
   schema_.features.resize(columns.size());
   level_indexes_.resize(columns.size());
-  team.for_each(columns.size(), [&](std::size_t j) {
+  threads.for_each(columns.size(), [&](std::size_t j) {
     Feature& feature = schema_.features[j];
     feature.name = feature_name(data.features, j);
     feature.kind = columns[j].kind;
@@ -201,20 +201,20 @@ void TrainingTable::choose_predictors(const Dataset& data) {
 /// Fills the cells, by row, with level codes and sort keys. It goes tile by tile so that a
 /// row-major table is fetched from memory once. Returns, by predictor, whether different values
 /// may have got one key.
-std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
+std::vector<std::uint8_t> TrainingTable::read_cells(ThreadPool& threads) {
   std::vector<std::atomic<bool>> rounded(predictors_.size());
   std::vector<std::atomic<bool>> long_digits(predictors_.size());
   for (const Predictor& predictor : predictors_)
     long_digits[predictor.slot] = readers_[predictor.feature].fits_float();  // no need to look
   const std::size_t rows_per_task = round_up(kCellsPerTask / predictors_.size() + 1, kRowsPerTile);
-  team.for_chunks(source_rows_, rows_per_task, [&](std::size_t begin, std::size_t end) {
+  threads.for_chunks(source_rows_, rows_per_task, [&](std::size_t begin, std::size_t end) {
     std::array<double, kRowsPerTile> tile;
     for (std::size_t first = begin; first < end; first += kRowsPerTile) {
       const std::span values(tile.data(), std::min(kRowsPerTile, end - first));
       for (std::size_t p = 0; p < predictors_.size(); ++p) {
         readers_[predictors_[p].feature].read(first, values);
         std::uint32_t* out = root_.cells + p * source_rows_ + first;
-        vectorised(team.cpu(), [&, out, values] {
+        vectorised(threads.cpu(), [&, out, values] {
           if (!predictors_[p].sorted) return write_codes(values, out);
           if (write_keys(values, out) && !rounded[p]) rounded[p] = true;
           if (!long_digits[p] && has_long_digits(values)) long_digits[p] = true;
@@ -227,9 +227,9 @@ std::vector<std::uint8_t> TrainingTable::read_cells(Team& team) {
   return merged;
 }
 
-void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& merged, Team& team) {
-  const RowLoops loops{team};
-  Pool<Presorter> sorters;
+void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& merged, ThreadPool& threads) {
+  const RowLoops loops{threads};
+  ObjectPool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
   const auto arrange = [&](std::size_t p) {
     Predictor& predictor = predictors_[p];
@@ -252,7 +252,7 @@ void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& merged, Tea
   };
   const std::size_t allowed =
       std::max(kSortingMemory, sizeof(Entry) * root_.size * predictors_.size());
-  team.for_each(predictors_.size(), arrange, allowed / (Presorter::kBytesPerKey * root_.size));
+  threads.for_each(predictors_.size(), arrange, allowed / (Presorter::kBytesPerKey * root_.size));
 }
 
 }  // namespace hornbeam

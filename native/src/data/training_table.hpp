@@ -11,8 +11,8 @@
 #include "data/column_reader.hpp"
 #include "data/sample.hpp"
 #include "data/targets.hpp"
-#include "hornbeam/learners.hpp"
-#include "support/team.hpp"
+#include "hornbeam/dataset.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 
@@ -35,7 +35,7 @@ bool uses_column(const Dataset& data, std::size_t j);
 class TrainingTable {
  public:
   /// `data` must outlive the table.
-  TrainingTable(const Dataset& data, Task task, Team& team);
+  TrainingTable(const Dataset& data, Task task, ThreadPool& threads);
   TrainingTable(const TrainingTable&) = delete;
   TrainingTable& operator=(const TrainingTable&) = delete;
 
@@ -68,13 +68,13 @@ class TrainingTable {
   double target_unit() const { return target_unit_; }
 
  private:
-  void describe_features(const Dataset& data, Team& team);
+  void describe_features(const Dataset& data, ThreadPool& threads);
   void choose_predictors(const Dataset& data);
-  void order_rows(const Column& target, Task task, Team& team);
-  void order_by_class(const Column& target, Team& team);
-  void order_by_value(const Column& target, Team& team);
-  std::vector<std::uint8_t> read_cells(Team& team);
-  void arrange_columns(const std::vector<std::uint8_t>& merged, Team& team);
+  void order_rows(const Column& target, Task task, ThreadPool& threads);
+  void order_by_class(const Column& target, ThreadPool& threads);
+  void order_by_value(const Column& target, ThreadPool& threads);
+  std::vector<std::uint8_t> read_cells(ThreadPool& threads);
+  void arrange_columns(const std::vector<std::uint8_t>& merged, ThreadPool& threads);
 
   std::size_t source_rows_;
   WeightedRows used_;

@@ -44,22 +44,22 @@ void append(std::vector<T>& to, std::vector<T>& from) {
 
 class Builder {
  public:
-  Builder(const TrainingTable& table, const Splitter& splitter, Team& team)
-      : table_(table), splitter_(splitter), team_(team) {}
+  Builder(const TrainingTable& table, const Splitter& splitter, ThreadPool& threads)
+      : table_(table), splitter_(splitter), threads_(threads) {}
 
   Tree grow(Sample sample) {
     Draft root;
-    describe(sample, root.node, {team_});
+    describe(sample, root.node, {threads_});
     const std::size_t fewest_shared_rows =
         std::max(kFewestSharedCells / table_.predictors().size(),
-                 sample.size / (kSubtreesPerThread * team_.size()));
+                 sample.size / (kSubtreesPerThread * threads_.size()));
     std::vector<Pending> open;
     if (splitter_.may_split(sample, root.node, 0)) open.push_back({&root, std::move(sample), 0});
     std::vector<Pending> subtrees;
     while (!open.empty()) {
       std::vector<Pending> large;
       for (Pending& next : std::exchange(open, {})) {
-        (team_.size() > 1 && next.sample.size >= fewest_shared_rows ? large : subtrees)
+        (threads_.size() > 1 && next.sample.size >= fewest_shared_rows ? large : subtrees)
             .push_back(std::move(next));
       }
       run(large, &helpers_, open);
@@ -78,13 +78,13 @@ class Builder {
 
   /// With helpers, splits each node once and adds its children to `open`. Without, finishes each
   /// subtree, depth first.
-  void run(std::vector<Pending>& nodes, Pool<Scratch>* helpers, std::vector<Pending>& open) {
-    team_.for_each(nodes.size(), [&](std::size_t i) {
+  void run(std::vector<Pending>& nodes, ObjectPool<Scratch>* helpers, std::vector<Pending>& open) {
+    threads_.for_each(nodes.size(), [&](std::size_t i) {
       std::vector<Pending> stack;
       stack.push_back(std::move(nodes[i]));
       Families families;
       workers_.lend([&](Worker& worker) {
-        worker.work.join(team_, helpers);
+        worker.work.join(threads_, helpers);
         do {
           const Pending next = std::move(stack.back());
           stack.pop_back();
@@ -99,7 +99,7 @@ class Builder {
 
   void split(const Pending& pending, Worker& worker, std::vector<Pending>& open,
              Families& families) const {
-    team_.check_interrupt();
+    threads_.check_interrupt();
     const Sample& sample = pending.sample;
     Node& node = pending.draft->node;
     splitter_.choose(sample, node, worker.work);
@@ -108,7 +108,7 @@ class Builder {
     Router& router = worker.router;
     const RowLoops loops = worker.work.row_loops();
     router.follow_primary(table_, sample, node, loops);
-    splitter_.back_up(sample, router.branches(), node, worker.work);
+    splitter_.add_surrogates_to(sample, router.branches(), node, worker.work);
     router.finish(table_, sample, splitter_.missing_rule(), node, loops);
 
     const auto parts = worker.partition.move_rows(sample, router.branches(),
@@ -145,8 +145,8 @@ class Builder {
     drafts[0] = &root;
     for (std::size_t id = 0, queued = 1; id < count;) {
       const std::size_t level_end = queued;
-      team_.check_interrupt();
-      team_.for_chunks(level_end - id, kNodesPerTask, [&](std::size_t begin, std::size_t end) {
+      threads_.check_interrupt();
+      threads_.for_chunks(level_end - id, kNodesPerTask, [&](std::size_t begin, std::size_t end) {
         for (std::size_t i = id + begin; i < id + end; ++i) {
           tree.nodes[i] = std::move(drafts[i]->node);
           drafts[i] = drafts[i]->children;
@@ -164,17 +164,18 @@ class Builder {
 
   const TrainingTable& table_;
   const Splitter& splitter_;
-  Team& team_;
-  Pool<Worker> workers_;
-  Pool<Scratch> helpers_;
+  ThreadPool& threads_;
+  ObjectPool<Worker> workers_;
+  ObjectPool<Scratch> helpers_;
   std::mutex mutex_;
   Families families_;
 };
 
 }  // namespace
 
-Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter, Team& team) {
-  return Builder(table, splitter, team).grow(std::move(root));
+Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter,
+               ThreadPool& threads) {
+  return Builder(table, splitter, threads).grow(std::move(root));
 }
 
 }  // namespace hornbeam

@@ -27,13 +27,14 @@ class Splitter {
   virtual void choose(const Sample& sample, Node& node, Workspace& work) const = 0;
 
   /// May append surrogates, given the primary's answer by position.
-  virtual void back_up(const Sample&, std::span<const std::uint32_t> /*branches*/, Node&,
-                       Workspace&) const {}
+  virtual void add_surrogates_to(const Sample&, std::span<const std::uint32_t> /*branches*/, Node&,
+                                 Workspace&) const {}
 
   virtual MissingRule missing_rule() const { return MissingRule::fallback; }
 };
 
 /// Inner nodes get tn 0; pruning may assign others.
-Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter, Team& team);
+Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter,
+               ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -96,7 +96,7 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
     std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
   // Only the vector kernels read packed branches.
-  packed_ = parent_.size < kPackedFrom || loops.team.cpu() == CpuPath::portable
+  packed_ = parent_.size < kPackedFrom || loops.threads.cpu() == CpuPath::portable
                 ? nullptr
                 : packed_memory_.reserve(parent_.size / PackedBranches::kPositions + 1);
   loops.run(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
@@ -104,7 +104,7 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
     const std::uint32_t* from = parent_.rows;
     const std::uint32_t rights = rights_before_[begin / RowLoops::kRowsPerRange];
     if (packed_) {
-      vectorised(loops.team.cpu(), [&] {
+      vectorised(loops.threads.cpu(), [&] {
         pack_branches(branches_.subspan(begin, end - begin), rights,
                       packed_ + begin / PackedBranches::kPositions);
       });
@@ -179,7 +179,7 @@ void Partition::move_cells(std::span<const Predictor> predictors, Workspace& wor
   for (std::size_t branch = 0; branch < children_.size(); ++branch)
     children_[branch].cells = joined_.cells + starts_[branch];
   const bool two_ways = children_.size() == 2 && divided_rows_ == 0;
-  const CpuPath cpu = work.team().cpu();
+  const CpuPath cpu = work.threads().cpu();
   work.for_each(predictors.size(), parent_.size, [&](std::size_t slot, Scratch& scratch) {
     const std::span<const std::uint32_t> cells = parent_.order(slot);
     const bool sorted = predictors[slot].sorted;
@@ -194,13 +194,13 @@ void Partition::move_cells(std::span<const Predictor> predictors, Workspace& wor
 }
 
 Sample subsample(const TrainingTable& table, const Sample& sample,
-                 std::span<const std::uint32_t> left_out, Team& team) {
+                 std::span<const std::uint32_t> left_out, ThreadPool& threads) {
   const std::size_t dropped =
-      RowLoops{team}.count_if(sample.size, [=](std::size_t i) { return left_out[i] != 0; });
+      RowLoops{threads}.count_if(sample.size, [=](std::size_t i) { return left_out[i] != 0; });
   const std::size_t rows_of_branch[] = {sample.size - dropped, dropped};
-  Pool<Scratch> helpers;
+  ObjectPool<Scratch> helpers;
   Workspace work;
-  work.join(team, &helpers);
+  work.join(threads, &helpers);
   Partition partition;
   const std::span<const Sample> parts =
       partition.move_rows(sample, left_out, rows_of_branch, {}, work.row_loops());

@@ -60,6 +60,6 @@ class Partition {
 
 /// The rows for which left_out[position] is 0 and not 1, in memory of their own.
 Sample subsample(const TrainingTable& table, const Sample& sample,
-                 std::span<const std::uint32_t> left_out, Team& team);
+                 std::span<const std::uint32_t> left_out, ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "hornbeam/model.hpp"
 #include "split/workspace.hpp"
 
 namespace hornbeam {

@@ -4,15 +4,16 @@
 
 #include "learn/checks.hpp"
 #include "learn/quinlan.hpp"
+#include "learn/recipes.hpp"
 #include "prune/error_based.hpp"
 
 namespace hornbeam {
 namespace {
 
 /// The dataset's weights, with 0 for every row that lacks a usable column.
-RowVector<double> weights_of_complete_rows(const Dataset& data, Team& team) {
-  const WeightedRows used(data, team);
-  const RowLoops loops{team};
+RowVector<double> weights_of_complete_rows(const Dataset& data, ThreadPool& threads) {
+  const WeightedRows used(data, threads);
+  const RowLoops loops{threads};
   RowVector<double> weights(data.features.rows);
   loops.each(weights.size(), [&](std::size_t row) { weights[row] = 0; });
   std::vector<const Column*> columns;
@@ -36,36 +37,36 @@ RowVector<double> weights_of_complete_rows(const Dataset& data, Team& team) {
 
 }  // namespace
 
-Model train_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
-                const Observer& observer) {
+ModelData fit_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
+                  const Observer& observer) {
   check_quinlan_limits(settings.confidence, settings.min_cases);
-  Team team(run, TrainingTable::useful_threads(data, 1));
+  ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
   Dataset kept = data;
   RowVector<double> weights;
   if (settings.missing == C45Missing::drop) {
-    kept.weights = weights = weights_of_complete_rows(data, team);
+    kept.weights = weights = weights_of_complete_rows(data, threads);
     kept.rows = {};
   }
-  const TrainingTable table(kept, Task::classification, team);
-  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", team);
+  const TrainingTable table(kept, Task::classification, threads);
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", threads);
   Progress progress(observer, 1);
   const QuinlanSplitter splitter(
       table, {.min_cases = settings.min_cases,
               .missing_as_commonest = settings.missing == C45Missing::most_common,
               .observed_thresholds = settings.thresholds == Thresholds::observed});
   Tree tree =
-      collapse_useless(grow_tree(table, table.root(), splitter, team), table.used().case_scale);
+      collapse_useless(grow_tree(table, table.root(), splitter, threads), table.used().case_scale);
   if (settings.prune) {
     tree = prune_by_estimated_errors(
         std::move(tree), table, table.root(), splitter.objective(),
-        {settings.confidence, settings.subtree_raising, splitter.missing_rule()}, team);
+        {settings.confidence, settings.subtree_raising, splitter.missing_rule()}, threads);
   }
   progress.finish_tree();
   ModelData model{.learner = "c45", .schema = table.schema()};
   model.missing =
       settings.missing == C45Missing::fractional ? MissingRule::fractional : MissingRule::fallback;
   model.trees.push_back(std::move(tree));
-  return Model(std::move(model));
+  return model;
 }
 
 }  // namespace hornbeam

@@ -7,6 +7,7 @@
 #include "grow/partition.hpp"
 #include "learn/checks.hpp"
 #include "learn/quinlan.hpp"
+#include "learn/recipes.hpp"
 #include "model/labelling.hpp"
 #include "model/subtree.hpp"
 #include "prune/error_based.hpp"
@@ -23,8 +24,8 @@ constexpr double kNoBetterThanChance = 0.49;
 constexpr double kLeastPartOfLeaf = 0.3;
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
-Tree prune_globally(Tree tree, double case_scale, Team& team) {
-  const std::vector<Subtree> path = assign_pruning_steps(tree, team);
+Tree prune_globally(Tree tree, double case_scale, ThreadPool& threads) {
+  const std::vector<Subtree> path = assign_pruning_steps(tree, threads);
   const double error = path.front().train_error;
   const double allowed = error + std::sqrt(error * (1 - error) / (tree.root().weight * case_scale));
   std::size_t position = 0;
@@ -37,11 +38,11 @@ Tree prune_globally(Tree tree, double case_scale, Team& team) {
 class Booster {
  public:
   Booster(const Table& features, const TrainingTable& table, const C50Settings& settings,
-          Team& team)
+          ThreadPool& threads)
       : features_(features),
         table_(table),
         settings_(settings),
-        team_(team),
+        threads_(threads),
         root_(table.root()),
         classes_(table.schema().classes.size()),
         class_scale_(classes_, 1),
@@ -50,7 +51,7 @@ class Booster {
         dropped_(root_.size),
         answers_(table.source_rows()) {
     for (std::size_t k = 0; k < classes_ && classes_ > 1; ++k)
-      class_scale_[k] = cost_of_missing(settings.costs, classes_, k);
+      class_scale_[k] = misclassification_cost(settings.costs, classes_, k);
     // A class that costs nothing to miss still keeps a trace of weight, so that it can be counted.
     const double least = std::ranges::max(class_scale_) * 1e-9;
     for (double& scale : class_scale_) scale = std::max(scale, least);
@@ -123,12 +124,12 @@ class Booster {
                                             .min_cases = min_cases_,
                                             .group_levels = settings_.group_levels});
     Tree tree =
-        grow_tree(table_, any_dropped_ ? subsample(table_, sample, dropped_, team_) : sample,
-                  splitter, team_);
+        grow_tree(table_, any_dropped_ ? subsample(table_, sample, dropped_, threads_) : sample,
+                  splitter, threads_);
     tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
                                      sample, splitter.objective(),
-                                     {settings_.confidence, /*raise=*/first}, team_);
-    tree = prune_globally(std::move(tree), case_scale(), team_);
+                                     {settings_.confidence, /*raise=*/first}, threads_);
+    tree = prune_globally(std::move(tree), case_scale(), threads_);
     if (!settings_.costs.empty()) label_by_cost(tree);
     return tree;
   }
@@ -153,12 +154,13 @@ class Booster {
       votes_.resize(answers_.size() * classes_);
       loops_.each(votes_.size(), [&](std::size_t i) { votes_[i] = 0; });
     }
-    for_each_block(plan, features_, team_, [&](BlockScorer& block, std::size_t first, std::size_t) {
-      block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
-        answers_[first + i] = index(answer.label);
-        votes_[(first + i) * classes_ + index(answer.label)] += answer.confidence;
-      });
-    });
+    for_each_block(plan, features_, threads_,
+                   [&](BlockScorer& block, std::size_t first, std::size_t) {
+                     block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
+                       answers_[first + i] = index(answer.label);
+                       votes_[(first + i) * classes_ + index(answer.label)] += answer.confidence;
+                     });
+                   });
   }
 
   /// The sum of weight_of(position) over the live rows that the last tree got right, and wrong.
@@ -206,8 +208,8 @@ class Booster {
   const Table& features_;
   const TrainingTable& table_;
   const C50Settings& settings_;
-  Team& team_;
-  RowLoops loops_{team_};
+  ThreadPool& threads_;
+  RowLoops loops_{threads_};
   const Sample& root_;
   std::size_t classes_;
   std::vector<double> class_scale_;  // what missing a class costs, relative to the average
@@ -224,16 +226,16 @@ class Booster {
 
 }  // namespace
 
-Model train_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
-                const Observer& observer) {
+ModelData fit_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
+                  const Observer& observer) {
   require_at_least("trials", settings.trials, 1);
   check_quinlan_limits(settings.confidence, settings.min_cases);
-  Team team(run, TrainingTable::useful_threads(data, 1));
-  const TrainingTable table(data, Task::classification, team);
+  ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
+  const TrainingTable table(data, Task::classification, threads);
   check_costs(settings.costs, table.schema());
-  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", team);
+  warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", threads);
   Progress progress(observer, settings.trials);
-  return Model(Booster(data.features, table, settings, team).train(progress));
+  return Booster(data.features, table, settings, threads).train(progress);
 }
 
 }  // namespace hornbeam

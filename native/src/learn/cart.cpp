@@ -8,6 +8,7 @@
 #include "hornbeam/errors.hpp"
 #include "learn/cart_setup.hpp"
 #include "learn/checks.hpp"
+#include "learn/recipes.hpp"
 #include "model/subtree.hpp"
 #include "prune/folds.hpp"
 #include "prune/held_out.hpp"
@@ -22,15 +23,16 @@ constexpr std::size_t kMostFoldsAtOnce = 16;
 
 class Cart {
  public:
-  Cart(const Dataset& data, const CartSettings& settings, Team& team, const Observer& observer)
+  Cart(const Dataset& data, const CartSettings& settings, ThreadPool& threads,
+       const Observer& observer)
       : settings_(settings),
-        team_(team),
+        threads_(threads),
         observer_(observer),
-        table_(data, task_of(settings.criterion), team) {
+        table_(data, task_of(settings.criterion), threads) {
     model_.learner = "cart";
     if (table_.schema().is_classifier()) {
       auto classes =
-          class_settings(settings, table_.schema(), table_.labels(), table_.used(), team);
+          class_settings(settings, table_.schema(), table_.labels(), table_.used(), threads);
       if (settings.criterion == CriterionKind::ordered_twoing)
         classes.rules.ranks = class_ranks(data.target, table_.schema());
       model_.class_factors = classes.factors;
@@ -47,22 +49,22 @@ class Cart {
     return settings.prune != PruneRule::none && !settings.cp && settings.cv.validation == nullptr;
   }
 
-  Model train() {
+  ModelData train() {
     if (settings_.min_samples_level == 1) {
       warn_of_thin_levels(table_, observer_,
-                          "try min_samples_level=30 or more, or leave the column out", team_);
+                          "try min_samples_level=30 or more, or leave the column out", threads_);
     }
     std::optional<Folds> folds;
-    if (cross_validates(settings_)) folds.emplace(table_, settings_.cv, team_);
+    if (cross_validates(settings_)) folds.emplace(table_, settings_.cv, threads_);
     Progress progress(observer_, 1 + (folds ? folds->size() : 0));
     Sample root = table_.root();
     // With no fold to follow, the tree may work in the table's own memory, which a store permits.
     if (!folds) root.store = std::make_shared<SampleStore>();
     Tree tree;
-    team_.for_each(folds ? 2 : 1, [&](std::size_t task) {
+    threads_.for_each(folds ? 2 : 1, [&](std::size_t task) {
       if (task == 1) return folds->deal();
       tree = grow(std::move(root), CartSplitter::Use::model, settings_);
-      model_.pruning_path = assign_pruning_steps(tree, team_);
+      model_.pruning_path = assign_pruning_steps(tree, threads_);
     });
     progress.finish_tree();
 
@@ -78,17 +80,17 @@ class Cart {
     }
     if (settings_.cp || settings_.prune != PruneRule::none || tree.n_leaves() > most_leaves)
       prune(tree, chosen);
-    team_.check_interrupt();
+    threads_.check_interrupt();
     restore_units(tree);
     model_.trees.push_back(std::move(tree));
     model_.schema = table_.schema();
-    return Model(std::move(model_));
+    return std::move(model_);
   }
 
  private:
   Tree grow(Sample sample, CartSplitter::Use use, const CartSettings& settings) const {
-    const CartSplitter splitter(table_, *objective_, settings, sample, use, team_);
-    return grow_tree(table_, std::move(sample), splitter, team_);
+    const CartSplitter splitter(table_, *objective_, settings, sample, use, threads_);
+    return grow_tree(table_, std::move(sample), splitter, threads_);
   }
 
   HeldOutLosses no_losses() const {
@@ -106,15 +108,15 @@ class Cart {
     std::size_t added = 0;
     std::mutex mutex;
     const auto run_fold = [&](std::size_t fold) {
-      Sample sample = subsample(table_, table_.root(), folds.left_out(fold), team_);
+      Sample sample = subsample(table_, table_.root(), folds.left_out(fold), threads_);
       Tree tree = grow(std::move(sample), CartSplitter::Use::fold, settings);
       const std::vector<std::uint32_t> first_index =
-          match_subtrees(assign_pruning_steps(tree, team_), model_.pruning_path);
+          match_subtrees(assign_pruning_steps(tree, threads_), model_.pruning_path);
       const RowVector<std::uint32_t> rows = folds.test_rows(fold);
       HeldOutLosses losses = no_losses();
       losses.add(tree, first_index, *objective_,
                  {rows, table_.used(), table_.readers(), {table_.labels(), table_.values()}},
-                 team_);
+                 threads_);
       progress.finish_tree();
       // Folds are added in order, whichever finishes first, so that the rounding is always the
       // same.
@@ -123,15 +125,15 @@ class Cart {
       for (; added < finished.size() && finished[added]; finished[added++].reset())
         total.add(*finished[added]);
     };
-    team_.for_each(folds.size(), run_fold,
-                   std::clamp<std::size_t>(kFoldMemory / bytes, 1, kMostFoldsAtOnce));
+    threads_.for_each(folds.size(), run_fold,
+                      std::clamp<std::size_t>(kFoldMemory / bytes, 1, kMostFoldsAtOnce));
     return total.choose(model_.pruning_path, largest, settings_.prune, table_.used().case_scale);
   }
 
   std::size_t validate(const Tree& tree, std::size_t largest) try {
     const Dataset& data = *settings_.cv.validation;
     const Schema& schema = table_.schema();
-    const WeightedRows used(data, team_);
+    const WeightedRows used(data, threads_);
     std::vector<std::uint32_t> features;
     for (const Predictor& predictor : table_.predictors()) features.push_back(predictor.feature);
     const std::vector<ColumnReader> readers =
@@ -142,19 +144,19 @@ class Cart {
     std::optional<ClassObjective> reweighted;
     if (schema.is_classifier()) {
       // Priors are masses, so they are spread over the validation rows' own class sizes.
-      labels = read_labels(data.target, used.rows, schema.classes, team_);
-      reweighted.emplace(table_, class_settings(settings_, schema, labels, used, team_));
+      labels = read_labels(data.target, used.rows, schema.classes, threads_);
+      reweighted.emplace(table_, class_settings(settings_, schema, labels, used, threads_));
     } else {
-      values = read_values(data.target, used.rows, team_);
-      RowLoops{team_}.each(values.size(),
-                           [&](std::size_t row) { values[row] /= table_.target_unit(); });
+      values = read_values(data.target, used.rows, threads_);
+      RowLoops{threads_}.each(values.size(),
+                              [&](std::size_t row) { values[row] /= table_.target_unit(); });
     }
     const bool own_factors = reweighted && settings_.prune_on == PruneOn::error;
     std::vector<std::uint32_t> first_index(model_.pruning_path.size());
     std::iota(first_index.begin(), first_index.end(), 0);
     HeldOutLosses losses = no_losses();
     losses.add(tree, first_index, own_factors ? *reweighted : *objective_,
-               {used.rows, used, readers, {labels, values}}, team_);
+               {used.rows, used, readers, {labels, values}}, threads_);
     return losses.choose(model_.pruning_path, largest, settings_.prune, used.case_scale);
   } catch (const TypeMismatch& error) {
     refuse<TypeMismatch>("in the validation set, ", error.what());
@@ -178,7 +180,7 @@ class Cart {
 
   void restore_units(Tree& tree) {
     const double unit = risk_unit(table_, settings_.criterion);
-    RowLoops{team_}.each(tree.nodes.size(), [&](std::size_t id) {
+    RowLoops{threads_}.each(tree.nodes.size(), [&](std::size_t id) {
       Node& node = tree.nodes[id];
       node.value *= table_.target_unit();
       node.risk *= unit;
@@ -191,7 +193,7 @@ class Cart {
   }
 
   const CartSettings& settings_;
-  Team& team_;
+  ThreadPool& threads_;
   const Observer& observer_;
   TrainingTable table_;
   std::unique_ptr<Objective> objective_;
@@ -200,11 +202,12 @@ class Cart {
 
 }  // namespace
 
-Model train_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
-                 const Observer& observer) {
+ModelData fit_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
+                   const Observer& observer) {
   check_settings(settings);
-  Team team(run, TrainingTable::useful_threads(data, Cart::cross_validates(settings) ? 10 : 1));
-  return Cart(data, settings, team, observer).train();
+  ThreadPool threads(run,
+                     TrainingTable::useful_threads(data, Cart::cross_validates(settings) ? 10 : 1));
+  return Cart(data, settings, threads, observer).train();
 }
 
 }  // namespace hornbeam

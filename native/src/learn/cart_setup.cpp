@@ -58,7 +58,7 @@ void check_settings(const CartSettings& settings) {
 
 ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
                                         std::span<const std::uint32_t> labels,
-                                        const WeightedRows& rows, Team& team) {
+                                        const WeightedRows& rows, ThreadPool& threads) {
   check_per_class("priors", settings.priors, schema);
   check_per_class("class_weight", settings.class_weight, schema);
   check_costs(settings.costs, schema);
@@ -71,11 +71,11 @@ ClassObjective::Settings class_settings(const CartSettings& settings, const Sche
   if (classes == 1 || (!reweighted && settings.costs.empty())) return result;
 
   std::vector<double> class_weights(classes);
-  RowLoops{team}.add_up(rows.rows.size(), class_weights,
-                        [&](std::size_t begin, std::size_t end, double* sums) {
-                          for (std::size_t i = begin; i < end; ++i)
-                            sums[labels[rows.rows[i]]] += rows.weight(rows.rows[i]);
-                        });
+  RowLoops{threads}.add_up(rows.rows.size(), class_weights,
+                           [&](std::size_t begin, std::size_t end, double* sums) {
+                             for (std::size_t i = begin; i < end; ++i)
+                               sums[labels[rows.rows[i]]] += rows.weight(rows.rows[i]);
+                           });
   std::vector<double> factors(classes, 1);
   for (std::size_t k = 0; k < classes; ++k) {
     const double rarity = class_weights[k] > 0 ? rows.total / class_weights[k] : 0;
@@ -89,7 +89,7 @@ ClassObjective::Settings class_settings(const CartSettings& settings, const Sche
   }
   // Breiman's altered priors: a class that is costly to miss weighs more in the choice of splits.
   for (std::size_t k = 0; k < classes; ++k)
-    factors[k] *= cost_of_missing(settings.costs, classes, k);
+    factors[k] *= misclassification_cost(settings.costs, classes, k);
   normalise(factors, class_weights);
   result.rules.factors = std::move(factors);
   return result;
@@ -111,7 +111,8 @@ double risk_unit(const TrainingTable& table, CriterionKind criterion) {
 }
 
 CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective,
-                           const CartSettings& settings, const Sample& root, Use use, Team& team)
+                           const CartSettings& settings, const Sample& root, Use use,
+                           ThreadPool& threads)
     : table_(table),
       objective_(objective),
       settings_(settings),
@@ -121,7 +122,7 @@ CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objectiv
              settings.missing == CartMissing::learned},
       use_(use) {
   if (settings.min_impurity_decrease == 0) return;
-  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.total_weight({team}) /
+  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.total_weight({threads}) /
                        risk_unit(table, settings.criterion);
 }
 
@@ -150,8 +151,8 @@ bool CartSplitter::places_every_row(const Split& split) const {
          (predictor.sorted || split.levels.size() == table_.level_count(predictor));
 }
 
-void CartSplitter::back_up(const Sample& sample, std::span<const std::uint32_t> branches,
-                           Node& node, Workspace& work) const {
+void CartSplitter::add_surrogates_to(const Sample& sample, std::span<const std::uint32_t> branches,
+                                     Node& node, Workspace& work) const {
   const Split& primary = node.splits.front();
   if (settings_.max_surrogates == 0 || (rules_.learn_missing && primary.kind != SplitKind::linear))
     return;

@@ -57,7 +57,7 @@ void check_quinlan_limits(double confidence, double min_cases) {
 }
 
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
-                         Team& team) {
+                         ThreadPool& threads) {
   if (!observer.warn) return;
   const Sample& root = table.root();
   std::size_t largest_class = 0;
@@ -69,7 +69,7 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
   if (largest_class == root.size) return;
   const auto predictors = table.predictors();
   std::vector<std::size_t> levels_seen(predictors.size());
-  team.for_each(predictors.size(), [&](std::size_t p) {
+  threads.for_each(predictors.size(), [&](std::size_t p) {
     if (predictors[p].sorted || table.level_count(predictors[p]) <= kManyLevels) return;
     LevelGroups groups;
     groups.assign(root.codes(p), table.level_count(predictors[p]), {});

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "data/training_table.hpp"
+#include "hornbeam/learners.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {
@@ -27,7 +28,7 @@ void check_quinlan_limits(double confidence, double min_cases);
 
 /// Warns of categorical columns with so many levels that a split on them would fit noise.
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
-                         Team& team);
+                         ThreadPool& threads);
 
 /// Counts finished trees for an Observer, from any thread.
 class Progress {

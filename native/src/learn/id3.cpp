@@ -2,6 +2,7 @@
 
 #include "learn/checks.hpp"
 #include "learn/quinlan.hpp"
+#include "learn/recipes.hpp"
 
 namespace hornbeam {
 namespace {
@@ -23,9 +24,9 @@ void take_as_levels(Column& column, const std::string& name, const WeightedRows&
   column.kind = FeatureKind::categorical;
 }
 
-Dataset with_levels(Dataset data, Team& team) {
-  const WeightedRows used(data, team);
-  team.for_each(data.features.columns.size(), [&](std::size_t j) {
+Dataset with_levels(Dataset data, ThreadPool& threads) {
+  const WeightedRows used(data, threads);
+  threads.for_each(data.features.columns.size(), [&](std::size_t j) {
     if (!uses_column(data, j)) return;
     const std::string name = feature_name(data.features, j);
     check_length(data.features.columns[j], name, data.features.rows);
@@ -36,18 +37,18 @@ Dataset with_levels(Dataset data, Team& team) {
 
 }  // namespace
 
-Model train_id3(const Dataset& data, const Execution& run, const Observer& observer) {
-  Team team(run, TrainingTable::useful_threads(data, 1));
-  const Dataset levelled = with_levels(data, team);
-  const TrainingTable table(levelled, Task::classification, team);
-  warn_of_thin_levels(table, observer, "use C4.5, or leave the column out", team);
+ModelData fit_id3(const Dataset& data, const Execution& run, const Observer& observer) {
+  ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
+  const Dataset levelled = with_levels(data, threads);
+  const TrainingTable table(levelled, Task::classification, threads);
+  warn_of_thin_levels(table, observer, "use C4.5, or leave the column out", threads);
   Progress progress(observer, 1);
   ModelData model{.learner = "id3", .schema = table.schema()};
   const QuinlanSplitter splitter(table, {.style = QuinlanStyle::id3, .missing_as_commonest = true});
-  model.trees.push_back(grow_tree(table, table.root(), splitter, team));
-  team.check_interrupt();
+  model.trees.push_back(grow_tree(table, table.root(), splitter, threads));
+  threads.check_interrupt();
   progress.finish_tree();
-  return Model(std::move(model));
+  return model;
 }
 
 }  // namespace hornbeam

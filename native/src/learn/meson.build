@@ -5,4 +5,5 @@ core_sources += files(
   'cart_setup.cpp',
   'checks.cpp',
   'id3.cpp',
+  'learners.cpp',
 )

@@ -33,8 +33,8 @@ inline Labelling cheapest_class(std::span<const double> masses, std::span<const 
 }
 
 /// What it costs, all told, to miss each class: the row sums of `costs`, or 1 without costs.
-inline double cost_of_missing(std::span<const double> costs, std::size_t classes,
-                              std::size_t truth) {
+inline double misclassification_cost(std::span<const double> costs, std::size_t classes,
+                                     std::size_t truth) {
   return costs.empty() ? 1 : sum_of(costs.subspan(truth * classes, classes));
 }
 

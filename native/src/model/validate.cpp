@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "data/levels.hpp"
+#include "model/levels.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {

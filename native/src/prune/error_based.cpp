@@ -56,12 +56,12 @@ class ErrorEstimate {
 class Pruner {
  public:
   Pruner(Tree& tree, const TrainingTable& table, const ClassObjective& objective,
-         const ErrorBasedRules& rules, Team& team)
+         const ErrorBasedRules& rules, ThreadPool& threads)
       : nodes_(tree.nodes),
         table_(table),
         objective_(objective),
         rules_(rules),
-        team_(team),
+        threads_(threads),
         estimate_(rules.confidence),
         verdicts_(nodes_.size()) {}
 
@@ -70,8 +70,9 @@ class Pruner {
   void prune(std::span<const Case> all) {
     std::vector<std::vector<Visit>> levels;
     for (std::vector<Visit> level = {{0, all}}; !level.empty();) {
-      team_.for_each(level.size(), [&](std::size_t i) {
-        if (team_.size() > 1 && level[i].cases.size() >= kFewestSharedCases) return enter(level[i]);
+      threads_.for_each(level.size(), [&](std::size_t i) {
+        if (threads_.size() > 1 && level[i].cases.size() >= kFewestSharedCases)
+          return enter(level[i]);
         prune_subtree(level[i].id, level[i].cases);
       });
       std::erase_if(level, [&](const Visit& visit) { return verdicts_[visit.id].settled; });
@@ -80,7 +81,7 @@ class Pruner {
       }
     }
     for (; !levels.empty(); levels.pop_back()) {
-      team_.for_each(levels.back().size(), [&](std::size_t i) {
+      threads_.for_each(levels.back().size(), [&](std::size_t i) {
         const Visit& visit = levels.back()[i];
         if (!settle(visit)) prune_subtree(visit.id, visit.cases);
       });
@@ -150,7 +151,7 @@ class Pruner {
   }
 
   Division divide(const Node& node, std::span<const Case> cases) const {
-    team_.check_interrupt();
+    threads_.check_interrupt();
     return divide_cases(node, cases, table_.readers(), rules_.missing, loops_);
   }
 
@@ -221,7 +222,7 @@ class Pruner {
     while (all.goes_on(limit)) {
       const auto level = std::exchange(all.pending, {});
       std::vector<Descent> below(level.size());
-      team_.for_each(level.size(), [&](std::size_t i) {
+      threads_.for_each(level.size(), [&](std::size_t i) {
         below[i] = descend(level[i].first, level[i].second, on_top, limit - all.errors);
       });
       for (Descent& descent : below) {
@@ -281,8 +282,8 @@ class Pruner {
   const TrainingTable& table_;
   const ClassObjective& objective_;
   const ErrorBasedRules& rules_;
-  Team& team_;
-  RowLoops loops_{team_};
+  ThreadPool& threads_;
+  RowLoops loops_{threads_};
   ErrorEstimate estimate_;
   std::vector<Verdict> verdicts_;  // by node
 };
@@ -303,12 +304,12 @@ Tree collapse_useless(Tree tree, double case_scale) {
 
 Tree prune_by_estimated_errors(Tree tree, const TrainingTable& table, const Sample& sample,
                                const ClassObjective& objective, const ErrorBasedRules& rules,
-                               Team& team) {
+                               ThreadPool& threads) {
   Cases all(rules.raise ? sample.size : 0);
-  RowLoops{team}.each(all.size(), [&](std::size_t i) {
+  RowLoops{threads}.each(all.size(), [&](std::size_t i) {
     all[i] = {sample.rows[i], table.labels()[sample.rows[i]], sample.weight(i)};
   });
-  Pruner(tree, table, objective, rules, team).prune(all);
+  Pruner(tree, table, objective, rules, threads).prune(all);
   return renumbered(std::move(tree));
 }
 

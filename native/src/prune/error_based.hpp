@@ -24,6 +24,6 @@ Tree collapse_useless(Tree tree, double case_scale);
 /// `sample` holds the rows and weights that the tree was grown on.
 Tree prune_by_estimated_errors(Tree tree, const TrainingTable& table, const Sample& sample,
                                const ClassObjective& objective, const ErrorBasedRules& rules,
-                               Team& team);
+                               ThreadPool& threads);
 
 }  // namespace hornbeam

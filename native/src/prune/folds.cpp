@@ -10,8 +10,8 @@
 
 namespace hornbeam {
 
-Folds::Folds(const TrainingTable& table, const HoldOut& settings, Team& team)
-    : table_(table), settings_(settings), loops_{team} {
+Folds::Folds(const TrainingTable& table, const HoldOut& settings, ThreadPool& threads)
+    : table_(table), settings_(settings), loops_{threads} {
   if (!listed_.empty()) {
     check_listed();
     return;

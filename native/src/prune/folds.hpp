@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "data/training_table.hpp"
+#include "hornbeam/hold_out.hpp"
 
 namespace hornbeam {
 
 class Folds {
  public:
   /// Has no folds if the table has a single row.
-  Folds(const TrainingTable& table, const HoldOut& settings, Team& team);
+  Folds(const TrainingTable& table, const HoldOut& settings, ThreadPool& threads);
 
   std::size_t size() const { return count_; }
   /// Must come before the rows are asked for. A shuffle takes one thread, so this is kept apart, to

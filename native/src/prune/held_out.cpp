@@ -28,7 +28,7 @@ struct Arrival {
 
 /// Sends the rows down together, so that each node is fetched once, and leaves them sorted by leaf.
 void send_to_leaves(std::span<Arrival> arrivals, const Tree& tree,
-                    std::span<const ColumnReader> readers, Team& team) {
+                    std::span<const ColumnReader> readers, ThreadPool& threads) {
   RowVector<Arrival> spare(arrivals.size());
   RowVector<std::uint32_t> branches(arrivals.size());
   std::vector<std::span<Arrival>> pending = {arrivals};
@@ -36,7 +36,7 @@ void send_to_leaves(std::span<Arrival> arrivals, const Tree& tree,
     const std::span<Arrival> here = pending.back();
     pending.pop_back();
     if (here.empty() || tree.nodes[here.front().node].is_leaf()) continue;
-    if (here.size() > 64) team.check_interrupt();
+    if (here.size() > 64) threads.check_interrupt();
     const Node& node = tree.nodes[here.front().node];
     decide_rows<Arrival>(node, readers, here, branches.data());
     std::size_t left = 0;
@@ -52,14 +52,15 @@ void send_to_leaves(std::span<Arrival> arrivals, const Tree& tree,
   }
 }
 
-RowVector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, Team& team) {
+RowVector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, ThreadPool& threads) {
   RowVector<Arrival> arrivals(held_out.rows.size());
-  team.for_chunks(arrivals.size(), RowLoops::kRowsPerRange,
-                  [&](std::size_t begin, std::size_t end) {
-                    for (std::size_t i = begin; i < end; ++i) arrivals[i] = {held_out.rows[i], 0};
-                    send_to_leaves(std::span(arrivals).subspan(begin, end - begin), tree,
-                                   held_out.readers, team);
-                  });
+  threads.for_chunks(arrivals.size(), RowLoops::kRowsPerRange,
+                     [&](std::size_t begin, std::size_t end) {
+                       for (std::size_t i = begin; i < end; ++i)
+                         arrivals[i] = {held_out.rows[i], 0};
+                       send_to_leaves(std::span(arrivals).subspan(begin, end - begin), tree,
+                                      held_out.readers, threads);
+                     });
   return arrivals;
 }
 
@@ -69,7 +70,8 @@ HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired)
     : paired_(paired), sums_(subtrees + 1), squares_(subtrees + 1) {}
 
 void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index,
-                        const Objective& objective, const HeldOutRows& held_out, Team& team) {
+                        const Objective& objective, const HeldOutRows& held_out,
+                        ThreadPool& threads) {
   // A node answers for subtrees first to end - 1; `above` is the next on its path that ever does.
   struct Reach {
     std::uint32_t first, end, above;
@@ -98,14 +100,14 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
       if (end == subtrees()) break;
     }
   };
-  const RowVector<Arrival> arrivals = find_leaves(tree, held_out, team);
+  const RowVector<Arrival> arrivals = find_leaves(tree, held_out, threads);
   // Each part has sums of its own, which must not outnumber its rows.
   const std::size_t part = std::max(RowLoops::kRowsPerRange, subtrees());
   std::vector<HeldOutLosses> parts(arrivals.size() / part + 1, {subtrees(), paired_});
-  team.for_chunks(arrivals.size(), part, [&](std::size_t begin, std::size_t end) {
+  threads.for_chunks(arrivals.size(), part, [&](std::size_t begin, std::size_t end) {
     HeldOutLosses losses = std::move(parts[begin / part]);
     for (std::size_t i = begin; i < end; ++i) {
-      team.check_interrupt_at(i);
+      threads.check_interrupt_at(i);
       add_row(arrivals[i], losses);
     }
     parts[begin / part] = std::move(losses);

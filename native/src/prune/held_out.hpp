@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "grow/objective.hpp"
+#include "hornbeam/hold_out.hpp"
 #include "hornbeam/model.hpp"
 
 namespace hornbeam {
@@ -28,7 +29,7 @@ class HeldOutLosses {
   /// `first_index[tn]` is the first subtree in which a node with that tn is a leaf. The tree must
   /// be binary.
   void add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
-           const HeldOutRows& held_out, Team& team);
+           const HeldOutRows& held_out, ThreadPool& threads);
   void add(const HeldOutLosses& other);
 
   /// Fills in cv_error and cv_std. Returns the position that the rule picks, from `first` on.

@@ -58,7 +58,7 @@ std::vector<std::size_t> level_starts(const Tree& tree) {
 }
 
 /// What an inner node's going does to the tree.
-struct Fall {
+struct Collapse {
   double alpha;
   double saving;
   std::uint32_t leaves;  ///< how many it takes away; 0 for a leaf
@@ -67,25 +67,25 @@ struct Fall {
 
 /// By node. From the leaves up, a split absorbs the links below it that are stronger than itself,
 /// since they cannot outlive it. The nodes of a level have no link in common.
-RowVector<Fall> find_falls(const Tree& tree, Team& team) {
+RowVector<Collapse> find_collapses(const Tree& tree, ThreadPool& threads) {
   const std::vector<std::size_t> starts = level_starts(tree);
   const auto for_each_node = [&](std::size_t level, const auto& visit) {
-    team.check_interrupt_at(level);
-    team.for_chunks(starts[level + 1] - starts[level], kLinksPerTask,
-                    [&, first = starts[level]](std::size_t begin, std::size_t end) {
-                      for (std::size_t id = first + begin; id < first + end; ++id)
-                        visit(id, tree.nodes[id]);
-                    });
+    threads.check_interrupt_at(level);
+    threads.for_chunks(starts[level + 1] - starts[level], kLinksPerTask,
+                       [&, first = starts[level]](std::size_t begin, std::size_t end) {
+                         for (std::size_t id = first + begin; id < first + end; ++id)
+                           visit(id, tree.nodes[id]);
+                       });
   };
   RowVector<Link> links(tree.nodes.size());
-  RowVector<Fall> falls(tree.nodes.size());
+  RowVector<Collapse> collapses(tree.nodes.size());
   for (std::size_t level = starts.size() - 1; level-- > 0;) {
     for_each_node(level, [&](std::size_t id, const Node& node) {
-      falls[id] = {0, 0, 0, node.tn};
+      collapses[id] = {0, 0, 0, node.tn};
       if (node.is_leaf()) return;
       std::uint32_t below = kNoLink;
       for (std::uint32_t b = 0; b < node.n_children; ++b) {
-        if (falls[node.first_child + b].leaves > 0)
+        if (collapses[node.first_child + b].leaves > 0)
           below = merge(links, below, node.first_child + b);
       }
       const double saving = own_saving(tree, node);
@@ -97,25 +97,26 @@ RowVector<Fall> find_falls(const Tree& tree, Team& team) {
       }
       link.left = below;
       links[id] = link;
-      falls[id] = {link.alpha(), saving, node.n_children - 1, node.tn};
+      collapses[id] = {link.alpha(), saving, node.n_children - 1, node.tn};
     });
   }
   for (std::size_t level = 0; level + 1 < starts.size(); ++level) {
     for_each_node(level, [&](std::size_t id, const Node& node) {
-      for (Fall& child : std::span(falls).subspan(node.first_child, node.n_children))
-        child.alpha = std::min(child.alpha, falls[id].alpha);
+      for (Collapse& child : std::span(collapses).subspan(node.first_child, node.n_children))
+        child.alpha = std::min(child.alpha, collapses[id].alpha);
     });
   }
-  return falls;
+  return collapses;
 }
 
 /// The inner nodes by alpha, and then by id.
-RowVector<std::uint32_t> in_order_of_falling(std::span<const Fall> falls, RowLoops loops) {
-  const RowVector<std::uint32_t> inner = select_rows(
-      loops, falls.size(), std::identity(), [&](std::size_t id) { return falls[id].leaves > 0; });
+RowVector<std::uint32_t> in_order_of_collapse(std::span<const Collapse> collapses, RowLoops loops) {
+  const RowVector<std::uint32_t> inner =
+      select_rows(loops, collapses.size(), std::identity(),
+                  [&](std::size_t id) { return collapses[id].leaves > 0; });
   RowVector<std::uint32_t> order(inner.size());
   if (order.empty()) return order;
-  const auto alpha = [&](std::uint32_t i) { return falls[inner[i]].alpha; };
+  const auto alpha = [&](std::uint32_t i) { return collapses[inner[i]].alpha; };
   Presorter sorter;
   std::uint32_t* keys = sorter.prepare(order.size());
   loops.each(order.size(),
@@ -127,30 +128,30 @@ RowVector<std::uint32_t> in_order_of_falling(std::span<const Fall> falls, RowLoo
 
 }  // namespace
 
-std::vector<Subtree> assign_pruning_steps(Tree& tree, Team& team) {
-  const RowLoops loops{team};
-  RowVector<Fall> falls = find_falls(tree, team);
-  const RowVector<std::uint32_t> order = in_order_of_falling(falls, loops);
+std::vector<Subtree> assign_pruning_steps(Tree& tree, ThreadPool& threads) {
+  const RowLoops loops{threads};
+  RowVector<Collapse> collapses = find_collapses(tree, threads);
+  const RowVector<std::uint32_t> order = in_order_of_collapse(collapses, loops);
   Subtree step{.cv_error = kNaN, .cv_std = kNaN};
-  step.n_leaves = falls.size() - order.size();
-  step.train_error = loops.sum(falls.size(), [&](std::size_t id) {
+  step.n_leaves = collapses.size() - order.size();
+  step.train_error = loops.sum(collapses.size(), [&](std::size_t id) {
     return tree.nodes[id].is_leaf() ? tree.nodes[id].risk : 0;
   });
 
   std::vector<Subtree> path;
   for (const std::uint32_t id : order) {
-    team.check_interrupt_at(id);
-    Fall& fall = falls[id];
-    if (fall.alpha * (1 - kTie) > step.alpha) {
+    threads.check_interrupt_at(id);
+    Collapse& collapse = collapses[id];
+    if (collapse.alpha * (1 - kTie) > step.alpha) {
       path.push_back(step);
       ++step.index;
-      step.alpha = fall.alpha;
+      step.alpha = collapse.alpha;
     }
-    fall.tn = step.index;
-    step.n_leaves -= fall.leaves;
-    step.train_error += fall.saving;
+    collapse.tn = step.index;
+    step.n_leaves -= collapse.leaves;
+    step.train_error += collapse.saving;
   }
-  loops.each(falls.size(), [&](std::size_t id) { tree.nodes[id].tn = falls[id].tn; });
+  loops.each(collapses.size(), [&](std::size_t id) { tree.nodes[id].tn = collapses[id].tn; });
   const Node& root = tree.root();
   step.train_error = root.risk;
   path.push_back(step);

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "hornbeam/model.hpp"
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 
 /// Gives every inner node its tn and returns the sequence, without held-out errors. O(n log n).
-std::vector<Subtree> assign_pruning_steps(Tree& tree, Team& team);
+std::vector<Subtree> assign_pruning_steps(Tree& tree, ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "score/cursor.hpp"
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 
@@ -53,15 +53,16 @@ class BlockScorer {
 
 /// Calls score(block, first row, rows) for every block of the table.
 template <class Score>
-void for_each_block(const Scorer::Plan& plan, const Table& table, Team& team, const Score& score) {
-  const BoundTable bound(plan, table, team.cpu());
-  team.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
+void for_each_block(const Scorer::Plan& plan, const Table& table, ThreadPool& threads,
+                    const Score& score) {
+  const BoundTable bound(plan, table, threads.cpu());
+  threads.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
     BlockScorer block(plan, bound);
     for (std::size_t first = begin; first < end; first += kBlockRows) {
       const std::size_t rows = std::min(kBlockRows, end - first);
       block.move_to(first, rows);
       score(block, first, rows);
-      team.check_interrupt();
+      threads.check_interrupt();
     }
   });
 }

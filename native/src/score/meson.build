@@ -1,5 +1,4 @@
 core_sources += files(
-  'answers.cpp',
   'carries.cpp',
   'cursor.cpp',
   'layout.cpp',

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "data/levels.hpp"
 #include "hornbeam/scorer.hpp"
-#include "score/answers.hpp"
+#include "model/answers.hpp"
+#include "model/levels.hpp"
 #include "score/layout.hpp"
 #include "support/message.hpp"
 

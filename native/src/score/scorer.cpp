@@ -18,8 +18,8 @@ void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
 
 template <class Score>
 void score_blocks(const Plan& plan, const Table& table, const Execution& run, const Score& score) {
-  Team team(run, table.rows / kScoredRowsPerTask);
-  for_each_block(plan, table, team, score);
+  ThreadPool threads(run, table.rows / kScoredRowsPerTask);
+  for_each_block(plan, table, threads, score);
 }
 
 /// Calls take(row, class, probabilities) for every row of the table.
@@ -47,12 +47,12 @@ void classify(const Plan& plan, const Table& table, const Execution& run, const 
 }
 
 std::vector<Gaps> gaps_between(const BoundTable& table, std::span<const std::uint32_t> features,
-                               std::size_t begin, std::size_t end, Team& team) {
+                               std::size_t begin, std::size_t end, ThreadPool& threads) {
   std::vector<Gaps> gaps(features.size());
   std::array<double, kBlockRows> cells;
   for (std::size_t first = begin; first < end; first += kBlockRows) {
     const auto block = std::span(cells).first(std::min(kBlockRows, end - first));
-    team.check_interrupt();
+    threads.check_interrupt();
     for (std::size_t j = 0; j < features.size(); ++j) {
       const ColumnReader& reader = table.readers[features[j]];
       reader.read<double>(first, block);
@@ -131,13 +131,14 @@ void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execut
 }
 
 std::vector<Gaps> Scorer::count_gaps(const Table& table, const Execution& run) const {
-  Team team(run, table.rows / kScoredRowsPerTask);
+  ThreadPool threads(run, table.rows / kScoredRowsPerTask);
   const BoundTable bound(*plan_, table);
   std::vector<Gaps> gaps;
   for (const std::uint32_t feature : model().used_features()) gaps.push_back({feature});
   std::mutex mutex;
-  team.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    const std::vector<Gaps> found = gaps_between(bound, model().used_features(), begin, end, team);
+  threads.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
+    const std::vector<Gaps> found =
+        gaps_between(bound, model().used_features(), begin, end, threads);
     const std::lock_guard lock(mutex);
     for (std::size_t j = 0; j < gaps.size(); ++j) {
       gaps[j].missing += found[j].missing;

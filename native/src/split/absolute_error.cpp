@@ -139,7 +139,7 @@ const double* AbsoluteError::all_gains(std::span<const Entry> order, Scratch& sc
   return left + 1;
 }
 
-const double* AbsoluteError::survey(const Blocks& blocks, Scratch& scratch) const {
+const double* AbsoluteError::bound_blocks(const Blocks& blocks, Scratch& scratch) const {
   const double* gains = all_gains(blocks.order, scratch);
   double* bounds = scratch.bounds.reserve(blocks.count());
   for (std::size_t b = 0; b < blocks.count(); ++b) {
@@ -155,7 +155,7 @@ const double* AbsoluteError::gains(const Blocks& blocks, std::size_t b, Scratch&
 double AbsoluteError::best_subset(const SubsetLimits& limits, double floor,
                                   Scratch& scratch) const {
   scratch.sides.resize(scratch.groups.size());
-  scratch.leaders.reset(floor);
+  scratch.best_gains.reset(floor);
   return scratch.groups.size() <= limits.max_categories ? try_all(limits, floor, scratch)
                                                         : try_prefixes(limits, scratch);
 }
@@ -169,21 +169,21 @@ double AbsoluteError::try_all(const SubsetLimits& limits, double floor, Scratch&
   for (std::size_t g = 0; g < groups.size(); ++g) ceiling -= losses.fit(std::uint32_t{1} << g).loss;
   if (ceiling + negligible_ < floor) return 0;
 
-  Leaders& leaders = scratch.leaders;
+  BestGains& best_gains = scratch.best_gains;
   for (std::uint32_t subset = 1; subset <= all / 2; ++subset) {
-    if (subset % 4096 == 0) scratch.team->check_interrupt();
+    if (subset % 4096 == 0) scratch.threads->check_interrupt();
     std::size_t rows = 0;
     for (std::uint32_t rest = subset; rest != 0; rest &= rest - 1)
       rows += groups[std::countr_zero(rest)].rows;
     if (std::min(rows, groups.rows() - rows) < limits.min_rows) continue;
     const double gain = whole - losses.fit(subset).loss - losses.fit(all ^ subset).loss;
-    if (gain >= leaders.floor()) leaders.add(gain, subset);
+    if (gain >= best_gains.floor()) best_gains.add(gain, subset);
   }
-  if (leaders.empty()) return 0;
-  auto low = static_cast<std::uint32_t>(leaders.winner());
+  if (best_gains.empty()) return 0;
+  auto low = static_cast<std::uint32_t>(best_gains.winner());
   if (losses.fit(low).median > losses.fit(all ^ low).median) low ^= all;
   for (std::size_t g = 0; g < groups.size(); ++g) scratch.sides[g] = (low >> g) & 1 ? 0 : 1;
-  return leaders.best();
+  return best_gains.best();
 }
 
 double AbsoluteError::try_prefixes(const SubsetLimits& limits, Scratch& scratch) const {
@@ -200,17 +200,17 @@ double AbsoluteError::try_prefixes(const SubsetLimits& limits, Scratch& scratch)
   }
 
   const double* gains = all_gains({order, placed}, scratch);
-  Leaders& leaders = scratch.leaders;
+  BestGains& best_gains = scratch.best_gains;
   for (std::size_t prefix = 1; prefix < ranking.size(); ++prefix) {
     const std::size_t rows = next[groups[ranking[prefix - 1]].slot];
-    if (std::min(rows, placed - rows) >= limits.min_rows && gains[rows - 1] >= leaders.floor()) {
-      leaders.add(gains[rows - 1], prefix);
+    if (std::min(rows, placed - rows) >= limits.min_rows && gains[rows - 1] >= best_gains.floor()) {
+      best_gains.add(gains[rows - 1], prefix);
     }
   }
-  if (leaders.empty()) return 0;
-  const std::size_t prefix = leaders.winner();
+  if (best_gains.empty()) return 0;
+  const std::size_t prefix = best_gains.winner();
   for (std::size_t i = 0; i < ranking.size(); ++i) scratch.sides[ranking[i]] = i < prefix ? 0 : 1;
-  return leaders.best();
+  return best_gains.best();
 }
 
 }  // namespace hornbeam

@@ -17,7 +17,7 @@ class AbsoluteError final : public Criterion {
   void prepare(const Sample& sample, std::span<const double> values, const Node& node,
                RowLoops loops);
 
-  const double* survey(const Blocks& blocks, Scratch& scratch) const override;
+  const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const override;
   const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const override;
   double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const override;
 

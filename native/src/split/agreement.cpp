@@ -10,7 +10,7 @@ using enum AmountTally::Channel;
 
 void Agreement::prepare(const Sample& sample, double weight,
                         std::span<const std::uint32_t> branches, RowLoops loops) {
-  cpu_ = loops.team.cpu();
+  cpu_ = loops.threads.cpu();
   weights_.assign(sample, weight, loops);
   std::int64_t* amounts = tally_.prepare(sample.size, nullptr, cpu_);
   std::atomic<std::int64_t> all_left = 0;

@@ -146,7 +146,7 @@ void many_classes(const Candidates& in, CriterionKind kind, std::span<const std:
 /// entropy in nats never exceeds chi-squared.
 void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restrict out,
                        double* __restrict work) {
-  const std::size_t ends = in.count + Numbers::kLanes;
+  const std::size_t ends = in.count + PaddedDoubles::kLanes;
   double* __restrict on_left = work;
   double* __restrict on_right = work + ends;
   in.side_masses(ends, on_left, on_right);
@@ -180,7 +180,7 @@ void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t
                              double weight, const ClassRules& rules, RowLoops loops) {
   tally_.prepare(sample, labels, weight, loops);
   kind_ = rules.kind;
-  cpu_ = loops.team.cpu();
+  cpu_ = loops.threads.cpu();
   const auto runs = tally_.runs();
   factors_.clear();
   for (const ClassRun& run : runs)
@@ -200,7 +200,7 @@ void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t
 
 void ClassCriterion::score(Batch left, std::size_t count, const double* total, double* out,
                            Scratch& scratch) const {
-  const Candidates in{left, count / Numbers::kLanes * Numbers::kLanes, total, factors_};
+  const Candidates in{left, count / PaddedDoubles::kLanes * PaddedDoubles::kLanes, total, factors_};
   if (has_shortcut() && kind_ != CriterionKind::entropy) {
     return vectorised(cpu_, [&in, out] { two_class_gini(in, out); });
   }
@@ -217,7 +217,7 @@ void ClassCriterion::score(Batch left, std::size_t count, const double* total, d
 void ClassCriterion::bound(Batch left, std::size_t count, const double* total, double* out,
                            Scratch& scratch) const {
   if (!has_shortcut()) {
-    double* work = scratch.work.reserve(2 * (count + Numbers::kLanes));
+    double* work = scratch.work.reserve(2 * (count + PaddedDoubles::kLanes));
     return vectorised(cpu_,
                       [&] { many_class_bounds({left, count, total, factors_}, kind_, out, work); });
   }

@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-#include "hornbeam/learners.hpp"
+#include "hornbeam/criterion.hpp"
 #include "split/tallies.hpp"
 
 namespace hornbeam {

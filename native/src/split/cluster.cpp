@@ -92,10 +92,10 @@ class KMeans {
 }  // namespace
 
 Clusters cluster_by_mix(Batch class_sums, std::size_t classes, std::size_t groups,
-                        std::size_t at_most, Team& team) {
+                        std::size_t at_most, ThreadPool& threads) {
   KMeans means(class_sums, classes, groups);
   means.seed(at_most);
-  for (int round = 0; round < kMostRounds && means.improve(); ++round) team.check_interrupt();
+  for (int round = 0; round < kMostRounds && means.improve(); ++round) threads.check_interrupt();
   return means.clusters();
 }
 

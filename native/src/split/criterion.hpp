@@ -14,13 +14,13 @@
 #include "data/sample.hpp"
 #include "split/level_groups.hpp"
 #include "support/numbers.hpp"
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 
 /// Collects candidates in any order, and names the lowest-numbered of those that tie for best.
 /// Candidates below the floor cannot matter, so raising it never changes a winner.
-class Leaders {
+class BestGains {
  public:
   void reset(double floor) {
     floor_ = floor;
@@ -66,7 +66,7 @@ class Leaders {
 };
 
 /// Doubles that are zeroed when first allocated, since vector loops read a little past the end.
-class Numbers {
+class PaddedDoubles {
  public:
   static constexpr std::size_t kLanes = 8;
 
@@ -83,12 +83,12 @@ class Numbers {
 
 /// One thread's working memory for one column.
 struct Scratch {
-  Team* team = nullptr;
-  Leaders leaders;
+  ThreadPool* threads = nullptr;
+  BestGains best_gains;
   LevelGroups groups;
   std::vector<std::uint8_t> sides;  ///< by group: the subset that best_subset() found
   Buffer<Entry> entries;            ///< an order that the caller has rearranged
-  Numbers block_sums, running_sums, group_sums, totals, bounds, gains, work;
+  PaddedDoubles block_sums, running_sums, group_sums, totals, bounds, gains, work;
   Buffer<std::int64_t> fixed;
   Buffer<std::uint32_t> links;
   std::vector<std::uint32_t> ranking;
@@ -121,9 +121,9 @@ class CutScorer {
   virtual ~CutScorer() = default;
 
   /// For each block, a number that no cut after one of its entries exceeds.
-  virtual const double* survey(const Blocks& blocks, Scratch& scratch) const = 0;
+  virtual const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const = 0;
 
-  /// The gain of the cut after each entry of block b. Follows survey().
+  /// The gain of the cut after each entry of block b. Follows bound_blocks().
   virtual const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const = 0;
 };
 

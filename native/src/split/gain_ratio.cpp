@@ -40,14 +40,16 @@ class QuinlanSearch {
   double guard(std::span<const Candidate> candidates) const {
     const double all_cases = table_.used().total * table_.used().case_scale;
     // Columns with very many levels have inflated gains, and would drag the average up.
-    const auto is_fine = [&](const Predictor& p) {
+    const auto has_many_levels = [&](const Predictor& p) {
       return !p.sorted && table_.level_count(p) >= 0.3 * all_cases - kQuinlanTolerance;
     };
-    const bool all_fine = std::ranges::all_of(table_.predictors(), is_fine);
+    const bool all_have_many = std::ranges::all_of(table_.predictors(), has_many_levels);
     double sum = 0;
     double counted = 0;
     for (std::size_t p = 0; p < candidates.size(); ++p) {
-      if (candidates[p].n_children == 0 || (!all_fine && is_fine(table_.predictors()[p]))) continue;
+      if (candidates[p].n_children == 0 ||
+          (!all_have_many && has_many_levels(table_.predictors()[p])))
+        continue;
       sum += candidates[p].gain;
       ++counted;
     }
@@ -74,14 +76,14 @@ class QuinlanSearch {
   /// Moves the absent entries in among those of the commonest value; the middle one on a tie.
   SortedColumn fill_with_commonest(SortedColumn column, Scratch& scratch) const {
     const SortedColumn present = present_part(column);
-    Leaders& leaders = scratch.leaders;
-    leaders.reset(0);
+    BestGains& best_gains = scratch.best_gains;
+    best_gains.reset(0);
     for (std::size_t begin = 0, end = 0; begin < present.order.size(); begin = end) {
       end = present.end_of_run(begin);
       const double cases = cases_in(present.order.subspan(begin, end - begin));
-      if (cases >= leaders.floor()) leaders.add(cases, begin);
+      if (cases >= best_gains.floor()) best_gains.add(cases, begin);
     }
-    const std::size_t begin = leaders.middle_winner();
+    const std::size_t begin = best_gains.middle_winner();
     const auto order = column.order;
     Entry* filled = scratch.entries.reserve(order.size());
     std::copy_n(order.begin(), begin, filled);

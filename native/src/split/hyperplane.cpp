@@ -37,7 +37,7 @@ class Regression {
       const std::size_t rows = end - begin;
       RowVector<double> weighted(rows);
       for (std::size_t a = 0; a < size_; ++a, cells += size_) {
-        loops.team.check_interrupt();
+        loops.threads.check_interrupt();
         for (std::size_t i = begin; i < end; ++i) {
           weighted[i - begin] = weights[i] * (a < terms_    ? design.columns[terms[a]][i]
                                               : a == terms_ ? 1

@@ -60,7 +60,7 @@ class LinearSearch {
 
  private:
   void add_column(std::uint32_t feature) {
-    work_.team().check_interrupt();
+    work_.threads().check_interrupt();
     RowVector<double> values(sample_.size);
     std::array<double, 2> totals{};
     loops_.add_up(sample_.size, totals, [&](std::size_t begin, std::size_t end, double* sums) {
@@ -152,7 +152,7 @@ class LinearSearch {
 
   /// Takes the direction if its best cut gains `needed` times the best so far.
   bool offer(const std::vector<double>& direction, double needed) {
-    work_.team().check_interrupt();
+    work_.threads().check_interrupt();
     const auto size_of = [](double x) { return std::abs(x); };
     const std::size_t lead = std::ranges::max_element(direction, {}, size_of) - direction.begin();
     const double length = std::accumulate(direction.begin(), direction.end(), 0.0,

@@ -111,7 +111,7 @@ void Multiway::keep_levels_apart(Candidate& candidate) {
 }
 
 void Multiway::pool_by_cluster(std::vector<std::uint32_t>& branch_of_group) {
-  Clusters clusters = cluster_by_mix(sums_, classes_, branches_, kMostMerged, *scratch_.team);
+  Clusters clusters = cluster_by_mix(sums_, classes_, branches_, kMostMerged, *scratch_.threads);
   std::vector<double> pooled;
   for (std::size_t k = 0; k < classes_; ++k) {
     pooled.assign(clusters.count, 0);

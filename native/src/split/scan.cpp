@@ -18,7 +18,8 @@ std::size_t SortedColumn::end_of_tied_run(std::size_t i) const {
   const auto in_run = [&](std::size_t j) {
     return j < order.size() && (order[j] & kFlags) != 0 && value(j) == tied;
   };
-  // Equal values are in order of position, so a short run most likely ends where that first falls.
+  // Equal values are in order of position, so a short run most likely ends where that first
+  // falls.
   const std::size_t horizon = std::min(i + kShortRun, order.size());
   std::size_t guess = i + 1;
   while (guess < horizon && order[guess - 1] < order[guess]) ++guess;
@@ -45,9 +46,9 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
              Scratch& scratch) {
   if (range.first > range.last || range.last >= column.order.size()) return {};
   const Blocks blocks = blocks_of(column.order);
-  const double* bounds = criterion.survey(blocks, scratch);
-  Leaders& leaders = scratch.leaders;
-  leaders.reset(floor);
+  const double* bounds = criterion.bound_blocks(blocks, scratch);
+  BestGains& best_gains = scratch.best_gains;
+  best_gains.reset(floor);
 
   // The last run of equal values that was met: no cut lies inside it.
   std::size_t run_begin = 0;
@@ -60,11 +61,11 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
     if (left > last) return;
     const double* gains = criterion.gains(blocks, b, scratch);
     for (; left <= last; ++left) {
-      if (!(gains[left - start] >= leaders.floor())) [[likely]]
+      if (!(gains[left - start] >= best_gains.floor())) [[likely]]
         continue;
       const std::size_t end = column.end_of_run(left - 1);
       if (end == left) {
-        leaders.add(gains[left - start], left);
+        best_gains.add(gains[left - start], left);
       } else {
         run_begin = left - 1;
         run_end = end;
@@ -73,7 +74,7 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
     }
   };
   const auto promising = [&](std::size_t b) {
-    return bounds[b] * (1 + kBoundSlack) >= leaders.floor();
+    return bounds[b] * (1 + kBoundSlack) >= best_gains.floor();
   };
 
   const std::size_t first_block = blocks.block_of(range.first - 1);
@@ -89,7 +90,7 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
   for (std::size_t b = first_block; b <= last_block; ++b) {
     if (promising(b) && b != top) open(b);
   }
-  return leaders.empty() ? Cut{} : Cut{leaders.winner(), leaders.best()};
+  return best_gains.empty() ? Cut{} : Cut{best_gains.winner(), best_gains.best()};
 }
 
 std::size_t count_cuts(const SortedColumn& column, CutRange range) {

@@ -14,7 +14,7 @@ using enum AmountTally::Channel;
 
 void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
                            RowLoops loops) {
-  cpu_ = loops.team.cpu();
+  cpu_ = loops.threads.cpu();
   weights_.assign(sample, node.weight, loops);
   std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu_);
   // By Cauchy and Schwarz the amounts' magnitudes add up to no more than this. The second term

@@ -52,7 +52,7 @@ class SubsetSearch {
 
   const double* score(Batch left, std::size_t count) {
     double* gains = scratch_.gains.reserve(count);
-    criterion_.score(left, round_up(count, Numbers::kLanes), scratch_.totals.data(), gains,
+    criterion_.score(left, round_up(count, PaddedDoubles::kLanes), scratch_.totals.data(), gains,
                      scratch_);
     return gains;
   }
@@ -65,8 +65,8 @@ class SubsetSearch {
   void offer(Batch left, std::size_t count, std::uint64_t first_id) {
     const double* gains = score(left, count);
     for (std::size_t i = 0; i < count; ++i) {
-      if (gains[i] >= scratch_.leaders.floor() && allowed(left, i))
-        scratch_.leaders.add(gains[i], first_id + i);
+      if (gains[i] >= scratch_.best_gains.floor() && allowed(left, i))
+        scratch_.best_gains.add(gains[i], first_id + i);
     }
   }
 
@@ -85,18 +85,18 @@ class SubsetSearch {
       double total = 0;
       for (std::size_t i = 0; i < groups_; ++i) left.channel(c)[i] = total += sum(c, ranking[i]);
     }
-    scratch_.leaders.reset(floor);
+    scratch_.best_gains.reset(floor);
     offer(left, groups_ - 1, 1);
 
     if (limits_.verify_shortcut && groups_ <= limits_.max_categories) {
       const double unlimited = std::ranges::max(std::span(scratch_.gains.data(), groups_ - 1));
-      if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.leaders.best())
+      if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.best_gains.best())
         return try_all_groups(floor);
     }
-    if (scratch_.leaders.empty()) return 0;
-    const std::size_t prefix = scratch_.leaders.winner();
+    if (scratch_.best_gains.empty()) return 0;
+    const std::size_t prefix = scratch_.best_gains.winner();
     for (std::size_t i = 0; i < groups_; ++i) sides_[ranking[i]] = i < prefix ? 0 : 1;
-    return scratch_.leaders.best();
+    return scratch_.best_gains.best();
   }
 
   /// Bit i of a subset puts item i on side 0; the last item stays on side 1. The subsets of the
@@ -114,7 +114,7 @@ class SubsetSearch {
         for (std::size_t i = 0; i < filled; ++i) sums[filled + i] = sums[i] + amount;
       }
     }
-    scratch_.leaders.reset(floor);
+    scratch_.best_gains.reset(floor);
     offer(left, count, 0);
     for (std::uint64_t step = 1; step >> (items - 1 - low_bits) == 0; ++step) {
       const int flipped = std::countr_zero(step);
@@ -125,12 +125,12 @@ class SubsetSearch {
         for (std::size_t i = 0; i < kBatchSize; ++i) sums[i] += amount;
       }
       offer(left, count, high << low_bits);
-      if (step % 1024 == 0) scratch_.team->check_interrupt();
+      if (step % 1024 == 0) scratch_.threads->check_interrupt();
     }
-    if (scratch_.leaders.empty()) return 0;
-    const std::uint64_t subset = scratch_.leaders.winner();
+    if (scratch_.best_gains.empty()) return 0;
+    const std::uint64_t subset = scratch_.best_gains.winner();
     for (std::size_t i = 0; i < items; ++i) sides_[i] = (subset >> i) & 1 ? 0 : 1;
-    return scratch_.leaders.best();
+    return scratch_.best_gains.best();
   }
 
   double try_all_groups(double floor) {
@@ -139,7 +139,7 @@ class SubsetSearch {
 
   double try_clusters() {
     const Clusters clusters =
-        cluster_by_mix(sums_, channels_, groups_, limits_.max_categories, *scratch_.team);
+        cluster_by_mix(sums_, channels_, groups_, limits_.max_categories, *scratch_.threads);
     if (clusters.count < 2) return 0;
     std::vector<double> pooled((channels_ + 1) * clusters.count);
     for (std::size_t c = 0; c <= channels_; ++c) {
@@ -163,13 +163,13 @@ class SubsetSearch {
     for (std::size_t c = 0; c <= channels_; ++c) {
       for (std::size_t g = 0; g < groups_; ++g) current[c] += sides_[g] == 0 ? sum(c, g) : 0;
     }
-    const Batch moved = candidates(Numbers::kLanes);
+    const Batch moved = candidates(PaddedDoubles::kLanes);
     double before = 0;
     for (int round = 0; round < kMostMoveRounds && gain > before; ++round) {
-      scratch_.team->check_interrupt();
+      scratch_.threads->check_interrupt();
       before = gain;
       for (std::size_t first = 0; first < groups_;) {
-        const std::size_t count = std::min(Numbers::kLanes, groups_ - first);
+        const std::size_t count = std::min(PaddedDoubles::kLanes, groups_ - first);
         for (std::size_t c = 0; c <= channels_; ++c) {
           for (std::size_t i = 0; i < count; ++i) {
             moved.channel(c)[i] =

@@ -18,7 +18,7 @@ void keep_as_totals(Batch sums, std::size_t channels, Scratch& scratch) {
 
 }  // namespace
 
-const double* SummedScorer::survey(const Blocks& blocks, Scratch& scratch) const {
+const double* SummedScorer::bound_blocks(const Blocks& blocks, Scratch& scratch) const {
   // A single block is simply opened.
   if (blocks.order.size() <= blocks.block) return &kInfinity;
   const std::size_t count = blocks.count();
@@ -27,7 +27,7 @@ const double* SummedScorer::survey(const Blocks& blocks, Scratch& scratch) const
   tally().by_block(blocks, sums, scratch);
   keep_as_totals(sums.from(count), channels, scratch);
   double* bounds = scratch.bounds.reserve(count);
-  bound(sums, round_up(count, Numbers::kLanes), scratch.totals.data(), bounds, scratch);
+  bound(sums, round_up(count, PaddedDoubles::kLanes), scratch.totals.data(), bounds, scratch);
   return bounds;
 }
 
@@ -47,7 +47,8 @@ Batch SummedScorer::running_sums(const Blocks& blocks, std::size_t b, Scratch& s
 const double* SummedScorer::gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
   const Batch sums = running_sums(blocks, b, scratch);
   double* out = scratch.gains.reserve(blocks.block);
-  score(sums, round_up(blocks[b].size(), Numbers::kLanes), scratch.totals.data(), out, scratch);
+  score(sums, round_up(blocks[b].size(), PaddedDoubles::kLanes), scratch.totals.data(), out,
+        scratch);
   return out;
 }
 

@@ -22,7 +22,7 @@ struct Batch {
   Batch from(std::size_t candidate) const { return {data + candidate, stride}; }
 };
 
-/// Adds rows up. Outputs have room for Numbers::kLanes more candidates than are asked for.
+/// Adds rows up. Outputs have room for PaddedDoubles::kLanes more candidates than are asked for.
 class Tally {
  public:
   virtual ~Tally() = default;
@@ -44,7 +44,7 @@ class Tally {
 
 class SummedScorer : public virtual CutScorer {
  public:
-  const double* survey(const Blocks& blocks, Scratch& scratch) const final;
+  const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const final;
   const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const final;
 
   /// The sums over the first `left` entries, as candidate 0. Follows best_cut(), which also leaves
@@ -76,8 +76,8 @@ class SummedCriterion : public Criterion, public SummedScorer {
 };
 
 /// A Batch in `memory` with room for this many candidates.
-inline Batch make_batch(Numbers& memory, std::size_t channels, std::size_t candidates) {
-  const std::size_t stride = round_up(candidates, Numbers::kLanes) + Numbers::kLanes;
+inline Batch make_batch(PaddedDoubles& memory, std::size_t channels, std::size_t candidates) {
+  const std::size_t stride = round_up(candidates, PaddedDoubles::kLanes) + PaddedDoubles::kLanes;
   return {memory.reserve(channels * stride), static_cast<std::ptrdiff_t>(stride)};
 }
 

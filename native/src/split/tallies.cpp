@@ -92,7 +92,7 @@ void FixedWeights::assign(const Sample& sample, double total, RowLoops loops) {
 
 void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
                          RowLoops loops) {
-  cpu_ = loops.team.cpu();
+  cpu_ = loops.threads.cpu();
   runs_.clear();
   for_each_class(sample, labels, [&](const ClassRun& run) { runs_.push_back(run); });
   channels_ = runs_.size();
@@ -157,7 +157,7 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   }
   // An entry changes one channel. Writing the new sum a whole vector ahead fills the gap up to that
   // channel's next change, so the cost per entry grows only by a vector for eight classes.
-  constexpr std::size_t kLanes = Numbers::kLanes;
+  constexpr std::size_t kLanes = PaddedDoubles::kLanes;
   double* sums = scratch.work.reserve(channels_);
   for (std::size_t c = 0; c < channels_; ++c) sums[c] = start.channel(c)[0];
   vectorised(cpu_, [=, channels = channels_, channel = channel_of_position_.data(),

@@ -54,28 +54,28 @@ inline Candidate& first_best(std::vector<Candidate>& candidates) {
 
 class Workspace {
  public:
-  /// With `helpers`, the columns of a node are shared out among the team.
-  void join(Team& team, Pool<Scratch>* helpers) {
-    scratch.team = &team;
+  /// With `helpers`, the columns of a node are shared out among the threads.
+  void join(ThreadPool& threads, ObjectPool<Scratch>* helpers) {
+    scratch.threads = &threads;
     helpers_ = helpers;
   }
 
-  Team& team() const { return *scratch.team; }
-  RowLoops row_loops() const { return {team(), helpers_ != nullptr}; }
+  ThreadPool& threads() const { return *scratch.threads; }
+  RowLoops row_loops() const { return {threads(), helpers_ != nullptr}; }
 
   /// Runs body(i, scratch) for every i below `count`, each of which visits about `rows` rows.
   template <class Body>
   void for_each(std::size_t count, std::size_t rows, const Body& body) {
     if (helpers_ == nullptr) {
       for (std::size_t i = 0; i < count; ++i) {
-        if (rows >= kRowsPerTask) team().check_interrupt();
+        if (rows >= kRowsPerTask) threads().check_interrupt();
         body(i, scratch);
       }
       return;
     }
-    team().for_chunks(count, kRowsPerTask / rows + 1, [&](std::size_t begin, std::size_t end) {
+    threads().for_chunks(count, kRowsPerTask / rows + 1, [&](std::size_t begin, std::size_t end) {
       helpers_->lend([&](Scratch& lent) {
-        lent.team = scratch.team;
+        lent.threads = scratch.threads;
         for (std::size_t i = begin; i < end; ++i) body(i, lent);
       });
     });
@@ -102,7 +102,7 @@ class Workspace {
  private:
   static constexpr std::size_t kRowsPerTask = 16'384;
 
-  Pool<Scratch>* helpers_ = nullptr;
+  ObjectPool<Scratch>* helpers_ = nullptr;
 };
 
 /// All of a sample's entries for a sorted predictor, the absent ones last.

@@ -72,7 +72,7 @@ class Buffer {
 
 /// Lends objects to one task at a time, so that their buffers are allocated once a thread.
 template <class T>
-class Pool {
+class ObjectPool {
  public:
   template <class Body>
   void lend(const Body& body) {

@@ -50,8 +50,8 @@ class CountingSort {
   void cut_into_parts(RowLoops loops, std::size_t items, std::size_t buckets) {
     const std::size_t smallest = std::max(RowLoops::kRowsPerRange, kLeastItemsPerCounter * buckets);
     const std::size_t parts =
-        std::clamp<std::size_t>(items / smallest, 1, loops.shared ? loops.team.size() : 1);
-    team_ = &loops.team;
+        std::clamp<std::size_t>(items / smallest, 1, loops.shared ? loops.threads.size() : 1);
+    threads_ = &loops.threads;
     items_ = items;
     part_ = (items + parts - 1) / parts;
     stride_ = buckets + (parts > 1 ? kCountersPerLine : 0);
@@ -60,12 +60,12 @@ class CountingSort {
 
   template <class Body>
   void for_each_part(const Body& body) {
-    team_->for_chunks(items_, part_, [&](std::size_t begin, std::size_t end) {
+    threads_->for_chunks(items_, part_, [&](std::size_t begin, std::size_t end) {
       body(begin, end, next_.data() + (begin > 0 ? begin / part_ * stride_ : 0));
     });
   }
 
-  Team* team_ = nullptr;
+  ThreadPool* threads_ = nullptr;
   std::size_t items_ = 0;
   std::size_t part_ = 0;    // how many items one has
   std::size_t stride_ = 0;  // from one part's counters to the next's

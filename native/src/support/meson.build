@@ -2,5 +2,5 @@ core_sources += files(
   'buffer.cpp',
   'execution.cpp',
   'files.cpp',
-  'team.cpp',
+  'thread_pool.cpp',
 )

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "support/numbers.hpp"
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 namespace hornbeam {
 
 struct RowLoops {
   static constexpr std::size_t kRowsPerRange = 32'768;
 
-  Team& team;
+  ThreadPool& threads;
   bool shared = true;
 
   static std::size_t count_ranges(std::size_t rows) {
@@ -26,7 +26,7 @@ struct RowLoops {
   /// kRowsPerRange. How many there are depends on the threads, so no rounding may depend on them.
   template <class Body>
   void run(std::size_t rows, const Body& body) const {
-    return shared ? team.for_chunks(rows, kRowsPerRange, body) : body(std::size_t{0}, rows);
+    return shared ? threads.for_chunks(rows, kRowsPerRange, body) : body(std::size_t{0}, rows);
   }
 
   /// Runs body(row) for every row. If several throw, the lowest row's exception is the one seen.

@@ -1,4 +1,4 @@
-#include "support/team.hpp"
+#include "support/thread_pool.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -26,7 +26,7 @@ bool prepare_to_throw() {
 
 }  // namespace
 
-struct Team::Job {
+struct ThreadPool::Job {
   const std::function<void(std::size_t)>& body;
   std::size_t count;
   std::size_t cap;
@@ -40,7 +40,7 @@ struct Team::Job {
   bool finished() const { return next == count && running == 0; }
 };
 
-Team::Team(const Execution& execution, std::size_t useful_threads)
+ThreadPool::ThreadPool(const Execution& execution, std::size_t useful_threads)
     : execution_(execution), next_poll_(std::chrono::steady_clock::now() + kPollInterval) {
   if (execution.threads < 0) refuse("threads must not be negative, got ", execution.threads);
   if (execution.cpu > widest_cpu_path()) refuse("this CPU cannot run the requested CpuPath");
@@ -57,7 +57,7 @@ Team::Team(const Execution& execution, std::size_t useful_threads)
   }
 }
 
-Team::~Team() {
+ThreadPool::~ThreadPool() {
   {
     const Lock lock(mutex_);
     closing_ = true;
@@ -66,7 +66,7 @@ Team::~Team() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-void Team::poll() {
+void ThreadPool::poll() {
   if (!execution_.interrupted || std::this_thread::get_id() != owner_ || cancelled_) return;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_poll_) return;
@@ -74,13 +74,13 @@ void Team::poll() {
   if (execution_.interrupted()) cancelled_ = true;
 }
 
-void Team::check_interrupt() {
+void ThreadPool::check_interrupt() {
   poll();
   if (cancelled_) throw Cancelled();
 }
 
-void Team::for_each(std::size_t count, const std::function<void(std::size_t)>& body,
-                    std::size_t cap) {
+void ThreadPool::for_each(std::size_t count, const std::function<void(std::size_t)>& body,
+                          std::size_t cap) {
   if (workers_.empty() || count <= 1) {
     for (std::size_t i = 0; i < count; ++i) {
       check_interrupt();
@@ -110,7 +110,7 @@ void Team::for_each(std::size_t count, const std::function<void(std::size_t)>& b
   if (job.failure) std::rethrow_exception(job.failure);
 }
 
-void Team::work() {
+void ThreadPool::work() {
   Lock lock(mutex_);
   if (!prepare_to_throw()) return;  // The others do its part.
   while (!closing_) {
@@ -122,13 +122,13 @@ void Team::work() {
   }
 }
 
-void Team::announce() {
+void ThreadPool::announce() {
   ++changes_;
   changed_.notify_all();
 }
 
 /// Near the root one job follows another within microseconds, and waking a thread takes longer.
-bool Team::changes_soon(Lock& lock) {
+bool ThreadPool::changes_soon(Lock& lock) {
   const std::size_t seen = changes_;
   lock.unlock();
   const auto deadline = std::chrono::steady_clock::now() + kStayAwake;
@@ -137,13 +137,13 @@ bool Team::changes_soon(Lock& lock) {
   return changes_ != seen;
 }
 
-Team::Job* Team::find_job(std::size_t min_serial) const {
+ThreadPool::Job* ThreadPool::find_job(std::size_t min_serial) const {
   const auto open = std::ranges::find_if(
       jobs_, [&](const Job* job) { return job->serial >= min_serial && job->claimable(); });
   return open == jobs_.end() ? nullptr : *open;
 }
 
-void Team::run_next(Job& job, Lock& lock) {
+void ThreadPool::run_next(Job& job, Lock& lock) {
   const std::size_t index = job.next++;
   ++job.running;
   lock.unlock();

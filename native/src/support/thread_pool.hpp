@@ -1,5 +1,5 @@
-// The threads of one call. They start with the Team and are joined with it, so nothing outlives
-// the call and fork() is safe.
+// The threads of one call. They start with the ThreadPool and are joined with it, so nothing
+// outlives the call and fork() is safe.
 #pragma once
 
 #include <algorithm>
@@ -17,15 +17,15 @@
 
 namespace hornbeam {
 
-class Team {
+class ThreadPool {
  public:
   static constexpr std::size_t kNoCap = std::numeric_limits<std::size_t>::max();
 
   /// `useful_threads` is how many the input can keep busy; with 0 or 1 no thread is started.
-  Team(const Execution& execution, std::size_t useful_threads);
-  ~Team();
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
+  ThreadPool(const Execution& execution, std::size_t useful_threads);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
 
   std::size_t size() const { return workers_.size() + 1; }
   CpuPath cpu() const { return execution_.cpu; }

@@ -1,4 +1,4 @@
-#include "score/answers.hpp"
+#include "model/answers.hpp"
 
 #include "model/labelling.hpp"
 #include "support/numbers.hpp"
@@ -12,7 +12,7 @@ double confidence_in(ClassIndex label, std::span<const double> probabilities,
                      std::span<const double> costs) {
   if (costs.empty()) return probabilities[index(label)];
   const auto weighed = [&](std::size_t k) {
-    return probabilities[k] * cost_of_missing(costs, probabilities.size(), k);
+    return probabilities[k] * misclassification_cost(costs, probabilities.size(), k);
   };
   double total = 0;
   for (std::size_t k = 0; k < probabilities.size(); ++k) total += weighed(k);

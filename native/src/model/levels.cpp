@@ -1,4 +1,4 @@
-#include "data/levels.hpp"
+#include "model/levels.hpp"
 
 #include <algorithm>
 #include <limits>
