@@ -34,13 +34,15 @@ std::optional<std::size_t> first_present(const Column& column) {
   return std::nullopt;
 }
 
-template <class Real, class Convert>
-void convert_elements(const VectorView& values, std::size_t first, std::span<Real> out,
+template <class Real, class RowAt, class Convert>
+void convert_elements(const VectorView& values, const RowAt row_at, std::span<Real> out,
                       const Convert& convert) {
   visit_dtype(values.dtype, [&]<class T>(T) {
     const VectorView view = values;
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] = static_cast<Real>(convert(load<T>(view.at(first + i))));
+    const std::size_t count = out.size();
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = static_cast<Real>(convert(load<T>(view.at(row_at(i)))));
     }
   });
 }
@@ -107,12 +109,12 @@ bool ColumnReader::fits_float() const {
   return !column_->dictionary && (narrow || dtype == DType::float32);
 }
 
-template <class Real>
-void ColumnReader::read(std::size_t first, std::span<Real> out) const {
+template <class Real, class RowAt>
+void ColumnReader::read_rows(const RowAt& row_at, std::span<Real> out) const {
   const VectorView& values = column_->values;
   if (column_->dictionary) {
     const auto entries = static_cast<double>(column_->dictionary->size());
-    convert_elements(values, first, out, [&](auto element) {
+    convert_elements(values, row_at, out, [&](auto element) {
       const auto position = static_cast<double>(element);
       if (position >= entries) {
         refuse("column '", feature_->name, "' has position ", position, " in a dictionary of ",
@@ -121,19 +123,28 @@ void ColumnReader::read(std::size_t first, std::span<Real> out) const {
       return by_position_[static_cast<std::int64_t>(position > -1 ? position + 1 : 0.0)];
     });
   } else if (!has_levels(feature_->kind)) {
-    convert_elements(values, first, out, [](auto number) { return number; });
+    convert_elements(values, row_at, out, [](auto number) { return number; });
   } else if (column_->levels_as == LevelsAs::codes) {
-    convert_elements(values, first, out, [&](auto code) { return levels_->checked_code(code); });
+    convert_elements(values, row_at, out, [&](auto code) { return levels_->checked_code(code); });
   } else {
-    convert_elements(values, first, out, [&](auto level) { return levels_->find_number(level); });
+    convert_elements(values, row_at, out, [&](auto level) { return levels_->find_number(level); });
   }
   if (column_->missing.size == 0) return;
   visit_dtype(column_->missing.dtype, [&]<class T>(T zero) {
     for (std::size_t i = 0; i < out.size(); ++i) {
-      const bool masked = load<T>(column_->missing.at(first + i)) != zero;
+      const bool masked = load<T>(column_->missing.at(row_at(i))) != zero;
       out[i] = masked ? static_cast<Real>(kNaN) : out[i];
     }
   });
+}
+
+template <class Real>
+void ColumnReader::read(std::size_t first, std::span<Real> out) const {
+  read_rows([first](std::size_t i) { return first + i; }, out);
+}
+
+void ColumnReader::gather(std::span<const std::uint32_t> rows, double* out) const {
+  read_rows([rows](std::size_t i) { return rows[i]; }, std::span(out, rows.size()));
 }
 
 template void ColumnReader::read(std::size_t, std::span<float>) const;

@@ -46,10 +46,15 @@ class ColumnReader {
   template <class Real>
   void read(std::size_t first, std::span<Real> out) const;
 
+  /// Reads the listed rows.
+  void gather(std::span<const std::uint32_t> rows, double* out) const;
+
   /// Whether every value it can return is exact in a float.
   bool fits_float() const;
 
  private:
+  template <class Real, class RowAt>
+  void read_rows(const RowAt& row_at, std::span<Real> out) const;
   void translate(const std::vector<Value>& dictionary);
   void check_number_column() const;
 

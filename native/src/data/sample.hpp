@@ -5,8 +5,8 @@
 // regression a position is a rank. Every node numbers its positions afresh from 0, which keeps
 // the per-position arrays of a small node in the cache.
 //
-// The sample also holds 4 bytes a row for each predictor: for one with an order, its positions
-// sorted by value, as *entries*; for a categorical one, its level codes by position.
+// For each presorted predictor the sample also holds its *order*: the positions sorted by value,
+// as *entries* of 4 bytes.
 #pragma once
 
 #include <algorithm>
@@ -19,6 +19,9 @@
 #include "support/row_loops.hpp"
 
 namespace hornbeam {
+
+/// The rows of a node no larger than this fit the bits of one word.
+inline constexpr std::size_t kSmallNodeRows = 64;
 
 /// position << 2 | flags.
 using Entry = std::uint32_t;
@@ -41,7 +44,7 @@ struct Sample {
   std::size_t size = 0;
   std::uint32_t* rows = nullptr;
   double* weights = nullptr;       ///< null if all are 1
-  std::uint32_t* cells = nullptr;  ///< predictor after predictor
+  std::uint32_t* cells = nullptr;  ///< order after order
   std::size_t cell_stride = 0;
   /// Null if the memory is shared with other trees, and so must not be written to.
   std::shared_ptr<SampleStore> store = nullptr;
@@ -57,8 +60,6 @@ struct Sample {
   std::span<const Entry> order(std::size_t slot) const {
     return {cells + slot * cell_stride, size};
   }
-  /// A level's code + 1, or 0 if it is missing.
-  std::span<const std::uint32_t> codes(std::size_t slot) const { return order(slot); }
 };
 
 /// How many entries of an order have a value.

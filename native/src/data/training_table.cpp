@@ -16,6 +16,8 @@ constexpr std::size_t kRowsPerTile = 256;
 constexpr std::size_t kCellsPerTask = std::size_t{1} << 18;
 /// The columns being sorted may take this much memory, or else as much as the table's cells.
 constexpr std::size_t kSortingMemory = std::size_t{16} << 20;
+/// An ordered column with fewer rows for each value than this is quicker presorted.
+constexpr std::size_t kFewestRowsPerRank = 4;
 constexpr double kLargestExactInteger = 0x1p53;
 
 std::vector<Value> levels_of(const Column& column, const std::string& name,
@@ -92,8 +94,8 @@ std::size_t TrainingTable::useful_threads(const Dataset& data, std::size_t trees
   return data.features.rows * data.features.columns.size() * trees / kCellsPerThread;
 }
 
-TrainingTable::TrainingTable(const Dataset& data, Task task, ThreadPool& threads)
-    : source_rows_(data.features.rows), used_(data, threads) {
+TrainingTable::TrainingTable(const Dataset& data, Task task, ThreadPool& threads, FastPaths paths)
+    : paths_(paths), source_rows_(data.features.rows), used_(data, threads) {
   schema_.target = data.target.name;
   schema_.label_type = data.label_type;
   root_.size = used_.rows.size();
@@ -101,7 +103,8 @@ TrainingTable::TrainingTable(const Dataset& data, Task task, ThreadPool& threads
   order_rows(data.target, task, threads);
   describe_features(data, threads);
   choose_predictors(data);
-  arrange_columns(read_cells(threads), threads);
+  choose_storage(threads);
+  presort(read_cells(threads), threads);
 }
 
 void TrainingTable::order_rows(const Column& target, Task task, ThreadPool& threads) {
@@ -114,10 +117,6 @@ void TrainingTable::order_rows(const Column& target, Task task, ThreadPool& thre
   root_.weights = store_.weights.reserve(root_.size);
   RowLoops{threads}.each(root_.size,
                          [&](std::size_t i) { root_.weights[i] = used_.weights[root_.rows[i]]; });
-}
-
-const Predictor& TrainingTable::predictor_of(std::uint32_t feature) const {
-  return *std::ranges::lower_bound(predictors_, feature, {}, &Predictor::feature);
 }
 
 void TrainingTable::order_by_class(const Column& target, ThreadPool& threads) {
@@ -190,69 +189,100 @@ void TrainingTable::choose_predictors(const Dataset& data) {
   std::ranges::sort(wanted);
   wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   readers_ = bind_columns(data.features, schema_, level_indexes_, wanted);
-  for (std::uint32_t slot = 0; slot < wanted.size(); ++slot) {
+  place_of_feature_.resize(schema_.features.size());
+  for (std::uint32_t place = 0; place < wanted.size(); ++place) {
+    const std::uint32_t feature = wanted[place];
     predictors_.push_back(
-        {wanted[slot], schema_.features[wanted[slot]].kind != FeatureKind::categorical, slot});
+        {feature, place, schema_.features[feature].kind != FeatureKind::categorical});
+    place_of_feature_[feature] = place;
   }
-  root_.cell_stride = source_rows_;
-  root_.cells = store_.cells.reserve(wanted.size() * source_rows_);
 }
 
-/// Fills the cells, by row, with level codes and sort keys. It goes tile by tile so that a
-/// row-major table is fetched from memory once. Returns, by predictor, whether different values
-/// may have got one key.
+void TrainingTable::choose_storage(ThreadPool& threads) {
+  std::vector<RankTable::Offer> offers;
+  for (Predictor& predictor : predictors_) {
+    predictor.storage = predictor.ordered ? Storage::presorted : Storage::codes;
+    offers.push_back({&readers_[predictor.feature],
+                      predictor.ordered ? root_.size / kFewestRowsPerRank : root_.size});
+  }
+  if (paths_.rank_table) ranks_ = RankTable(offers, used_.rows, threads);
+  for (const RankTable::Coded& column : ranks_.columns()) {
+    predictors_[column.source].storage = Storage::ranks;
+    predictors_[column.source].has_missing = column.has_missing;
+  }
+  for (Predictor& predictor : predictors_) {
+    std::vector<std::uint32_t>& places = places_[static_cast<std::size_t>(predictor.storage)];
+    predictor.slot = places.size();
+    places.push_back(predictor.place);
+  }
+  root_.cell_stride = source_rows_;
+  root_.cells = store_.cells.reserve(stored_as(Storage::presorted).size() * source_rows_);
+  codes_.reserve(stored_as(Storage::codes).size() * source_rows_);
+}
+
+/// Reads the many-valued predictors, by row, as level codes and sort keys. It goes tile by tile so
+/// that a row-major table is fetched from memory once. Returns, by predictor, whether different
+/// values may have got one key.
 std::vector<std::uint8_t> TrainingTable::read_cells(ThreadPool& threads) {
   std::vector<std::atomic<bool>> rounded(predictors_.size());
   std::vector<std::atomic<bool>> long_digits(predictors_.size());
-  for (const Predictor& predictor : predictors_)
-    long_digits[predictor.slot] = readers_[predictor.feature].fits_float();  // no need to look
-  const std::size_t rows_per_task = round_up(kCellsPerTask / predictors_.size() + 1, kRowsPerTile);
+  std::vector<Predictor> unread;
+  for (const Predictor& predictor : predictors_) {
+    long_digits[predictor.place] = readers_[predictor.feature].fits_float();  // no need to look
+    if (predictor.storage != Storage::ranks) unread.push_back(predictor);
+  }
+  if (unread.empty()) return {};
+  const std::size_t rows_per_task = round_up(kCellsPerTask / unread.size() + 1, kRowsPerTile);
   threads.for_chunks(source_rows_, rows_per_task, [&](std::size_t begin, std::size_t end) {
     std::array<double, kRowsPerTile> tile;
     for (std::size_t first = begin; first < end; first += kRowsPerTile) {
       const std::span values(tile.data(), std::min(kRowsPerTile, end - first));
-      for (std::size_t p = 0; p < predictors_.size(); ++p) {
-        readers_[predictors_[p].feature].read(first, values);
-        std::uint32_t* out = root_.cells + p * source_rows_ + first;
-        vectorised(threads.cpu(), [&, out, values] {
-          if (!predictors_[p].sorted) return write_codes(values, out);
-          if (write_keys(values, out) && !rounded[p]) rounded[p] = true;
+      for (const Predictor& predictor : unread) {
+        readers_[predictor.feature].read(first, values);
+        const std::size_t cell = predictor.slot * source_rows_ + first;
+        vectorised(threads.cpu(), [&, cell, values, p = predictor.place] {
+          if (!predictor.ordered) return write_codes(values, &codes_[cell]);
+          if (write_keys(values, root_.cells + cell) && !rounded[p]) rounded[p] = true;
           if (!long_digits[p] && has_long_digits(values)) long_digits[p] = true;
         });
       }
     }
   });
+  for (const std::uint32_t place : stored_as(Storage::codes)) {
+    const auto is_gap = [&, codes = codes(predictors_[place])](std::size_t i) {
+      return codes[used_.rows[i]] == 0;
+    };
+    predictors_[place].has_missing = RowLoops{threads}.count_if(root_.size, is_gap) > 0;
+  }
   std::vector<std::uint8_t> merged(predictors_.size());
   for (std::size_t p = 0; p < merged.size(); ++p) merged[p] = rounded[p] && long_digits[p];
   return merged;
 }
 
-void TrainingTable::arrange_columns(const std::vector<std::uint8_t>& merged, ThreadPool& threads) {
+void TrainingTable::presort(const std::vector<std::uint8_t>& merged, ThreadPool& threads) {
   const RowLoops loops{threads};
   ObjectPool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
-  const auto arrange = [&](std::size_t p) {
-    Predictor& predictor = predictors_[p];
+  const auto places = stored_as(Storage::presorted);
+  const auto sort_column = [&](std::size_t slot) {
+    Predictor& predictor = predictors_[places[slot]];
     const ColumnReader& reader = readers_[predictor.feature];
-    std::uint32_t* cells = root_.cells + p * source_rows_;
+    std::uint32_t* cells = root_.cells + slot * source_rows_;
     sorters.lend([&](Presorter& sorter) {
       std::uint32_t* keys = sorter.prepare(root_.size);
       loops.each(root_.size, [=](std::size_t i) { keys[i] = cells[rows[i]]; });
       const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
-      if (predictor.sorted) return sorter.sort(merged[p] ? exact : nullptr, cells, loops);
-      const auto copy_back = [=](std::size_t i) { return (cells[i] = keys[i]) == 0; };
-      predictor.has_missing = loops.count_if(root_.size, copy_back) > 0;
+      sorter.sort(merged[predictor.place] ? exact : nullptr, cells, loops);
     });
-    if (!predictor.sorted) return;
-    const auto order = root_.order(predictor.slot);
+    const auto order = root_.order(slot);
     predictor.has_missing = count_present(order) < order.size();
-    if (merged[p] && !reader.column().dictionary) {
+    if (merged[predictor.place] && !reader.column().dictionary) {
       refuse_merged_integers(reader, schema_.features[predictor.feature].name, order, rows, loops);
     }
   };
   const std::size_t allowed =
       std::max(kSortingMemory, sizeof(Entry) * root_.size * predictors_.size());
-  threads.for_each(predictors_.size(), arrange, allowed / (Presorter::kBytesPerKey * root_.size));
+  threads.for_each(places.size(), sort_column, allowed / (Presorter::kBytesPerKey * root_.size));
 }
 
 }  // namespace hornbeam

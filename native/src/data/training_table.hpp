@@ -1,14 +1,17 @@
 // A dataset encoded once for training. It never changes, so folds and boosting rounds share it.
 //
-// Its root sample holds 4 bytes a cell. The values themselves stay in the caller's memory and are
-// read only at cuts.
+// Each predictor is held in the way that costs least to search: see Storage. The values of a
+// presorted one stay in the caller's memory, and are read only at cuts.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "data/column_reader.hpp"
+#include "data/fast_paths.hpp"
+#include "data/rank_table.hpp"
 #include "data/sample.hpp"
 #include "data/targets.hpp"
 #include "hornbeam/dataset.hpp"
@@ -18,12 +21,20 @@ namespace hornbeam {
 
 enum class Task : std::uint8_t { classification, regression };
 
+enum class Storage : std::uint8_t {
+  ranks,      ///< few values, ordered or not: a column of the RankTable
+  presorted,  ///< many values with an order: an order in each Sample
+  codes,      ///< many levels: 4 bytes a row
+};
+
 /// A feature that may be split on.
 struct Predictor {
   std::uint32_t feature = 0;
-  bool sorted = false;     ///< else categorical
-  std::uint32_t slot = 0;  ///< its place among the predictors
+  std::uint32_t place = 0;  ///< among all predictors
+  bool ordered = false;     ///< else categorical
   bool has_missing = false;
+  Storage storage = Storage::ranks;
+  std::uint32_t slot = 0;  ///< among those with its storage
 };
 
 /// The name of column j in a model's schema.
@@ -35,20 +46,32 @@ bool uses_column(const Dataset& data, std::size_t j);
 class TrainingTable {
  public:
   /// `data` must outlive the table.
-  TrainingTable(const Dataset& data, Task task, ThreadPool& threads);
+  TrainingTable(const Dataset& data, Task task, ThreadPool& threads, FastPaths paths = {});
   TrainingTable(const TrainingTable&) = delete;
   TrainingTable& operator=(const TrainingTable&) = delete;
 
   /// How many threads a dataset of this size can keep busy while it grows `trees` trees.
   static std::size_t useful_threads(const Dataset& data, std::size_t trees);
 
+  FastPaths paths() const { return paths_; }
   const Schema& schema() const { return schema_; }
   const WeightedRows& used() const { return used_; }
   std::size_t source_rows() const { return source_rows_; }
   const Sample& root() const { return root_; }
 
   std::span<const Predictor> predictors() const { return predictors_; }
-  const Predictor& predictor_of(std::uint32_t feature) const;
+  const Predictor& predictor_of(std::uint32_t feature) const {
+    return predictors_[place_of_feature_[feature]];
+  }
+  /// The places of the predictors with one storage, by slot.
+  std::span<const std::uint32_t> stored_as(Storage storage) const {
+    return places_[static_cast<std::size_t>(storage)];
+  }
+  const RankTable& ranks() const { return ranks_; }
+  /// Of a predictor with Storage::codes, by row: the level's code + 1, or 0 if it is missing.
+  const std::uint32_t* codes(const Predictor& predictor) const {
+    return &codes_[predictor.slot * source_rows_];
+  }
   std::span<const LevelIndex> level_indexes() const { return level_indexes_; }
   std::size_t level_count(const Predictor& predictor) const {
     return schema_.features[predictor.feature].levels.size();
@@ -73,15 +96,21 @@ class TrainingTable {
   void order_rows(const Column& target, Task task, ThreadPool& threads);
   void order_by_class(const Column& target, ThreadPool& threads);
   void order_by_value(const Column& target, ThreadPool& threads);
+  void choose_storage(ThreadPool& threads);
   std::vector<std::uint8_t> read_cells(ThreadPool& threads);
-  void arrange_columns(const std::vector<std::uint8_t>& merged, ThreadPool& threads);
+  void presort(const std::vector<std::uint8_t>& merged, ThreadPool& threads);
 
+  FastPaths paths_;
   std::size_t source_rows_;
   WeightedRows used_;
   Schema schema_;
   std::vector<LevelIndex> level_indexes_;
   std::vector<ColumnReader> readers_;
   std::vector<Predictor> predictors_;
+  std::vector<std::uint32_t> place_of_feature_;
+  std::array<std::vector<std::uint32_t>, 3> places_;  // by storage
+  RankTable ranks_;
+  Buffer<std::uint32_t> codes_;
   RowVector<std::uint32_t> labels_;
   RowVector<double> values_;
   double target_unit_ = 1;

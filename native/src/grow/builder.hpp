@@ -4,37 +4,39 @@
 // go to one thread each. Nodes are numbered afterwards, so the schedule leaves no trace.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 
-#include "hornbeam/model.hpp"
-#include "split/workspace.hpp"
+#include "grow/splitter.hpp"
 
 namespace hornbeam {
 
-/// Called from many threads at once.
-class Splitter {
- public:
-  virtual ~Splitter() = default;
-
-  /// Sets what a node says as a leaf: weight, counts, label or value, and risk.
-  virtual void describe(const Sample& sample, Node& node, RowLoops loops) const = 0;
-
-  /// A cheap test; if no child passes it, the cells need not be moved.
-  virtual bool may_split(const Sample& sample, const Node& node, std::size_t depth) const = 0;
-
-  /// Applies a Candidate to the node, or leaves it a leaf.
-  virtual void choose(const Sample& sample, Node& node, Workspace& work) const = 0;
-
-  /// May append surrogates, given the primary's answer by position.
-  virtual void add_surrogates_to(const Sample&, std::span<const std::uint32_t> /*branches*/, Node&,
-                                 Workspace&) const {}
-
-  virtual MissingRule missing_rule() const { return MissingRule::fallback; }
+/// Rows that take no part in growing a tree of two-way splits, but go down it as it grows.
+struct HeldOutRows {
+  std::span<const ColumnReader> readers;
+  RowVector<std::uint32_t> rows;         ///< they end up in order of leaf, from left to right
+  RowVector<std::uint32_t> leaves = {};  ///< then the leaf of each
 };
 
-/// Inner nodes get tn 0; pruning may assign others.
+struct Growth {
+  /// If false, a node gets surrogates only if some row there, held out or not, needs them.
+  bool all_surrogates = false;
+  /// A tree that serves only to judge its held-out rows can do without these, and then no node
+  /// allocates memory.
+  bool keep_splits = true;
+  bool keep_counts = true;
+  HeldOutRows* held_out = nullptr;
+
+  /// A tree whose splits are taken over, with their surrogates if they have any. Counts and answers
+  /// are worked out again, and its leaves stay leaves.
+  const Tree* start = nullptr;
+  /// The node of `start` whose subtree is grown afresh.
+  std::optional<std::uint32_t> regrow = {};
+};
+
+/// New inner nodes get tn 0; pruning may assign others.
 Tree grow_tree(const TrainingTable& table, Sample root, const Splitter& splitter,
-               ThreadPool& threads);
+               const Growth& growth, ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -1,7 +1,10 @@
 core_sources += files(
   'builder.cpp',
+  'growing_tree.cpp',
+  'node_grower.cpp',
   'objective.cpp',
   'partition.cpp',
   'router.cpp',
+  'small_subtree.cpp',
   'two_way.cpp',
 )

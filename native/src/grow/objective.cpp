@@ -4,7 +4,10 @@
 #include <array>
 #include <numeric>
 
+#include "data/class_runs.hpp"
 #include "model/labelling.hpp"
+#include "split/absolute_error.hpp"
+#include "split/squared_error.hpp"
 
 namespace hornbeam {
 namespace {
@@ -28,12 +31,38 @@ std::pair<double, double> mass_and_purity(const Node& node, const std::vector<do
 
 }  // namespace
 
-void ClassObjective::describe(const Sample& sample, Node& node, RowLoops loops) const {
+void ClassObjective::summarise(const Sample& sample, bool with_counts, Node& node,
+                               RowLoops loops) const {
+  if (sample.size > 0 && sample.size <= kSmallNodeRows && settings_.costs.empty() &&
+      !settings_.brier)
+    return summarise_few(sample, with_counts, node, loops);
   node.counts.assign(table_.schema().classes.size(), 0);
   for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
     node.counts[run.label] = sample.weight_between(run.begin, run.end, loops);
   });
   label(node);
+}
+
+/// Gives what label() would, from the classes present alone.
+void ClassObjective::summarise_few(const Sample& sample, bool with_counts, Node& node,
+                                   RowLoops loops) const {
+  if (with_counts) node.counts.resize(table_.schema().classes.size());
+  std::array<double, kSmallNodeRows> masses;
+  std::array<std::uint32_t, kSmallNodeRows> labels;
+  std::size_t present = 0;
+  double weight = 0;
+  for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
+    const double count = sample.weight_between(run.begin, run.end, loops);
+    if (with_counts) node.counts[run.label] = count;
+    weight += count;
+    masses[present] = count * factor_of(settings_.factors, run.label);
+    labels[present++] = run.label;
+  });
+  const Labelling best = present == 1 ? Labelling{} : cheapest_class({masses.data(), present}, {});
+  node.weight = weight;
+  node.risk = best.risk;
+  node.label =
+      static_cast<ClassIndex>(masses[index(best.label)] > 0 ? labels[index(best.label)] : 0);
 }
 
 void ClassObjective::label(Node& node) const {
@@ -53,10 +82,8 @@ bool ClassObjective::is_settled(const Sample& sample, const Node&) const {
   return table_.labels()[sample.rows[0]] == table_.labels()[sample.rows[sample.size - 1]];
 }
 
-const ClassCriterion& ClassObjective::prepare(const Sample& sample, const Node& node,
-                                              Workspace& work) const {
-  work.classes.prepare(sample, table_.labels(), node.weight, settings_.rules, work.row_loops());
-  return work.classes;
+std::unique_ptr<Criterion> ClassObjective::make_criterion() const {
+  return std::make_unique<ClassCriterion>(table_.labels(), settings_.rules);
 }
 
 double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {
@@ -73,13 +100,20 @@ double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t 
   return factor_of(settings_.factors, actual) * cost;
 }
 
-void RegressionObjective::describe(const Sample& sample, Node& node, RowLoops loops) const {
+void RegressionObjective::summarise(const Sample& sample, bool, Node& node, RowLoops loops) const {
+  if (sample.size == 0) return;
+  if (sample.size == 1 && !absolute_) {
+    node.weight = sample.weight(0);
+    node.value = at(sample, 0) + 0.0;
+    return;
+  }
   node.weight = sample.total_weight(loops);
-  return absolute_ ? describe_by_median(sample, node, loops)
-                   : describe_by_mean(sample, node, loops);
+  return absolute_ ? summarise_by_median(sample, node, loops)
+                   : summarise_by_mean(sample, node, loops);
 }
 
-void RegressionObjective::describe_by_mean(const Sample& sample, Node& node, RowLoops loops) const {
+void RegressionObjective::summarise_by_mean(const Sample& sample, Node& node,
+                                            RowLoops loops) const {
   // Sums are taken about the median. It lies within one deviation of the mean, so neither a huge
   // offset nor the subtraction below loses precision.
   const double pivot = median(sample, node.weight, loops).first;
@@ -100,8 +134,8 @@ void RegressionObjective::describe_by_mean(const Sample& sample, Node& node, Row
   node.risk = std::max(squares - sum / node.weight * sum, 0.0);
 }
 
-void RegressionObjective::describe_by_median(const Sample& sample, Node& node,
-                                             RowLoops loops) const {
+void RegressionObjective::summarise_by_median(const Sample& sample, Node& node,
+                                              RowLoops loops) const {
   const auto [low, high] = median(sample, node.weight, loops);
   node.value = std::midpoint(low, high);
   node.risk = loops.sum(sample.size, [&](std::size_t i) {
@@ -137,14 +171,9 @@ bool RegressionObjective::is_settled(const Sample& sample, const Node& node) con
                                     at(sample, sample.size - 1) - node.value) <= accuracy_;
 }
 
-const Criterion& RegressionObjective::prepare(const Sample& sample, const Node& node,
-                                              Workspace& work) const {
-  if (absolute_) {
-    work.absolute_error.prepare(sample, values_, node, work.row_loops());
-    return work.absolute_error;
-  }
-  work.squared_error.prepare(sample, values_, node, work.row_loops());
-  return work.squared_error;
+std::unique_ptr<Criterion> RegressionObjective::make_criterion() const {
+  if (absolute_) return std::make_unique<AbsoluteError>(values_);
+  return std::make_unique<SquaredError>(values_);
 }
 
 double RegressionObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {

@@ -2,16 +2,19 @@
 // ranks its splits.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "split/workspace.hpp"
+#include "data/training_table.hpp"
+#include "split/class_criterion.hpp"
 
 namespace hornbeam {
 
 /// Held-out targets by row: labels for classes, values in the table's unit for regression.
 struct Truth {
+  const WeightedRows& weights;
   std::span<const std::uint32_t> labels;
   std::span<const double> values;
 };
@@ -20,12 +23,13 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
-  /// As Splitter::describe.
-  virtual void describe(const Sample& sample, Node& node, RowLoops loops) const = 0;
+  /// As Splitter::summarise.
+  virtual void summarise(const Sample& sample, bool with_counts, Node& node,
+                         RowLoops loops) const = 0;
   /// Whether there is nothing left to tell apart.
   virtual bool is_settled(const Sample& sample, const Node& node) const = 0;
-  virtual const Criterion& prepare(const Sample& sample, const Node& node,
-                                   Workspace& work) const = 0;
+  /// One serves one thread. It must not outlive the objective.
+  virtual std::unique_ptr<Criterion> make_criterion() const = 0;
   /// What one unit of weight of this row loses if the node answers for it.
   virtual double loss(const Node& node, const Truth& truth, std::uint32_t row) const = 0;
 };
@@ -42,16 +46,19 @@ class ClassObjective final : public Objective {
   ClassObjective(const TrainingTable& table, Settings settings)
       : table_(table), settings_(std::move(settings)) {}
 
+  const ClassRules& rules() const { return settings_.rules; }
+
   /// Sets the weight, label and risk from the counts.
   void label(Node& node) const;
 
-  void describe(const Sample& sample, Node& node, RowLoops loops) const override;
+  void summarise(const Sample& sample, bool with_counts, Node& node, RowLoops loops) const override;
   bool is_settled(const Sample& sample, const Node& node) const override;
-  const ClassCriterion& prepare(const Sample& sample, const Node& node,
-                                Workspace& work) const override;
+  std::unique_ptr<Criterion> make_criterion() const override;
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
 
  private:
+  void summarise_few(const Sample& sample, bool with_counts, Node& node, RowLoops loops) const;
+
   const TrainingTable& table_;
   Settings settings_;
 };
@@ -62,9 +69,9 @@ class RegressionObjective final : public Objective {
   RegressionObjective(const TrainingTable& table, bool absolute, double accuracy)
       : values_(table.values()), absolute_(absolute), accuracy_(accuracy) {}
 
-  void describe(const Sample& sample, Node& node, RowLoops loops) const override;
+  void summarise(const Sample& sample, bool with_counts, Node& node, RowLoops loops) const override;
   bool is_settled(const Sample& sample, const Node& node) const override;
-  const Criterion& prepare(const Sample& sample, const Node& node, Workspace& work) const override;
+  std::unique_ptr<Criterion> make_criterion() const override;
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
 
  private:
@@ -73,8 +80,8 @@ class RegressionObjective final : public Objective {
   }
   /// The two ends of the weighted median.
   std::pair<double, double> median(const Sample& sample, double weight, RowLoops loops) const;
-  void describe_by_mean(const Sample& sample, Node& node, RowLoops loops) const;
-  void describe_by_median(const Sample& sample, Node& node, RowLoops loops) const;
+  void summarise_by_mean(const Sample& sample, Node& node, RowLoops loops) const;
+  void summarise_by_median(const Sample& sample, Node& node, RowLoops loops) const;
 
   std::span<const double> values_;
   bool absolute_;

@@ -29,28 +29,13 @@ void pack_branches(std::span<const std::uint32_t> branches, std::uint32_t rights
 
 }  // namespace
 
-void Partition::lay_out_children(std::span<const std::size_t> rows_of_branch,
-                                 std::span<const double> shares) {
-  divided_rows_ = parent_.size - std::reduce(rows_of_branch.begin(), rows_of_branch.end());
-  sharing_.clear();
-  starts_.assign(1, 0);
-  std::size_t total = 0;
-  for (std::uint32_t branch = 0; branch < rows_of_branch.size(); ++branch) {
-    total += rows_of_branch[branch];
-    if (divided_rows_ > 0 && shares[branch] > 0) {
-      sharing_.push_back(branch);
-      total += divided_rows_;
-    }
-    if (total > kMaxRows) throw std::bad_alloc();
-    starts_.push_back(total);
-  }
+void Partition::lay_out_children(bool divided) {
   joined_ = parent_;
-  if (!parent_.store || divided_rows_ > 0) {
-    const auto store = std::make_shared<SampleStore>();
-    double* weights =
-        parent_.weights || divided_rows_ > 0 ? store->weights.reserve(total) : nullptr;
-    joined_ = {total, store->rows.reserve(total), weights, nullptr, total, store};
-  }
+  if (parent_.store && !divided) return;
+  const std::size_t total = starts_.back();
+  const auto store = std::make_shared<SampleStore>();
+  double* weights = parent_.weights || divided ? store->weights.reserve(total) : nullptr;
+  joined_ = {total, store->rows.reserve(total), weights, nullptr, total, store};
 }
 
 std::span<const Sample> Partition::move_rows(const Sample& parent,
@@ -59,16 +44,24 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
                                              std::span<const double> shares, RowLoops loops) {
   parent_ = parent;
   branches_ = branches;
-  lay_out_children(rows_of_branch, shares);
+  two_ways_ = rows_of_branch.size() == 2 && rows_of_branch[0] + rows_of_branch[1] == parent.size;
+  if (two_ways_) {
+    starts_ = {0, static_cast<std::uint32_t>(rows_of_branch[0]),
+               static_cast<std::uint32_t>(parent.size)};
+  } else {
+    division_.count(branches, rows_of_branch.size(), shares, loops);
+    starts_.assign(division_.starts().begin(), division_.starts().end());
+  }
+  lay_out_children(!two_ways_ && division_.divided_rows() > 0);
   const bool in_place = joined_.rows == parent.rows;
   std::uint32_t* rows = in_place ? spare_rows_.reserve(parent.size) : joined_.rows;
   double* weights =
       in_place && parent.weights ? spare_weights_.reserve(parent.size) : joined_.weights;
   destinations_.reserve(parent.size);
-  if (rows_of_branch.size() == 2 && divided_rows_ == 0) {
+  if (two_ways_) {
     move_two_ways(rows, weights, loops);
   } else {
-    move_many_ways(shares, rows, weights, loops);
+    move_many_ways(rows, weights);
   }
   loops.run(in_place ? parent.size : 0, [&](std::size_t begin, std::size_t end) {
     std::copy(rows + begin, rows + end, parent.rows + begin);
@@ -124,72 +117,51 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
   });
 }
 
-void Partition::move_many_ways(std::span<const double> shares, std::uint32_t* rows, double* weights,
-                               RowLoops loops) {
-  // One more bucket numbers the divided rows.
-  const auto divided = static_cast<std::uint32_t>(starts_.size() - 1);
-  by_branch_.count(loops, parent_.size, divided + 1,
-                   [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
-                     for (std::size_t i = begin; i < end; ++i)
-                       ++sizes[std::min(branches_[i], divided)];
-                     for (const std::uint32_t branch : sharing_) sizes[branch] += sizes[divided];
-                   });
-  Entry* copies = copies_.reserve(divided_rows_ * sharing_.size());
-  by_branch_.place([&](std::size_t begin, std::size_t end, std::uint32_t* next) {
-    std::uint32_t listed = (next[divided] - starts_[divided]) * sharing_.size();
-    const auto place = [&](std::size_t i, std::uint32_t branch, double share) {
-      const std::uint32_t to = next[branch]++;
-      rows[to] = parent_.rows[i];
-      if (weights) weights[to] = parent_.weight(i) * share;
-      return entry_for(to - starts_[branch]);
-    };
-    for (std::size_t i = begin; i < end; ++i) {
-      if (branches_[i] != kNoBranch) {
-        destinations_[i] = place(i, branches_[i], 1);
-        continue;
-      }
-      destinations_[i] = listed;
-      for (const std::uint32_t branch : sharing_)
-        copies[listed++] = place(i, branch, shares[branch]);
+void Partition::move_many_ways(std::uint32_t* rows, double* weights) {
+  Entry* copies = copies_.reserve(division_.copies());
+  division_.place([&, rows, weights, copies](const Division::Part& part) {
+    rows[part.to] = parent_.rows[part.from];
+    if (weights) weights[part.to] = parent_.weight(part.from) * part.share;
+    const Entry destination = entry_for(part.to - starts_[part.branch]);
+    if (branches_[part.from] != kNoBranch) {
+      destinations_[part.from] = destination;
+      return;
     }
+    copies[part.copy] = destination;
+    if (part.branch == division_.sharing().front()) destinations_[part.from] = part.copy;
   });
 }
 
-void Partition::scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
-                        Scratch& scratch) const {
+void Partition::scatter(std::span<const Entry> order, Entry* out, Scratch& scratch) const {
   scratch.ranking.assign(starts_.begin(), starts_.end());
   std::uint32_t* next = scratch.ranking.data();
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const std::size_t position = sorted ? position_of(cells[i]) : i;
-    const auto moved = [&](Entry destination) {
-      return sorted ? destination | (cells[i] & kFlags) : cells[i];
-    };
+  for (const Entry entry : order) {
+    const std::size_t position = position_of(entry);
     if (const std::uint32_t branch = branches_[position]; branch != kNoBranch) {
-      out[next[branch]++] = moved(destinations_[position]);
+      out[next[branch]++] = destinations_[position] | (entry & kFlags);
       continue;
     }
     const Entry* copy = copies_.data() + destinations_[position];
-    for (const std::uint32_t branch : sharing_) out[next[branch]++] = moved(*copy++);
+    for (const std::uint32_t branch : division_.sharing())
+      out[next[branch]++] = *copy++ | (entry & kFlags);
   }
 }
 
-void Partition::move_cells(std::span<const Predictor> predictors, Workspace& work) {
+void Partition::move_orders(std::size_t orders, ColumnLoop& columns) {
   const bool in_place = joined_.rows == parent_.rows;
-  if (!in_place) joined_.cells = joined_.store->cells.reserve(predictors.size() * joined_.size);
+  if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
+  if (orders == 0) return;
   for (std::size_t branch = 0; branch < children_.size(); ++branch)
     children_[branch].cells = joined_.cells + starts_[branch];
-  const bool two_ways = children_.size() == 2 && divided_rows_ == 0;
-  const CpuPath cpu = work.threads().cpu();
-  work.for_each(predictors.size(), parent_.size, [&](std::size_t slot, Scratch& scratch) {
-    const std::span<const std::uint32_t> cells = parent_.order(slot);
-    const bool sorted = predictors[slot].sorted;
-    std::uint32_t* out = joined_.cells + slot * joined_.cell_stride;
-    std::uint32_t* spare = scratch.entries.reserve(parent_.size);
-    if (two_ways)
-      return part_two_ways({cells, sorted, destinations_.data(), packed_, starts_[1], out, spare},
-                           cpu);
-    scatter(cells, sorted, in_place ? spare : out, scratch);
-    if (in_place) std::copy_n(spare, cells.size(), out);
+  const CpuPath cpu = columns.threads().cpu();
+  columns.for_each(orders, parent_.size, [&](std::size_t slot, Scratch& scratch) {
+    const std::span<const Entry> order = parent_.order(slot);
+    Entry* out = joined_.cells + slot * joined_.cell_stride;
+    Entry* spare = scratch.entries.reserve(parent_.size);
+    if (two_ways_)
+      return part_two_ways({order, destinations_.data(), packed_, starts_[1], out, spare}, cpu);
+    scatter(order, in_place ? spare : out, scratch);
+    if (in_place) std::copy_n(spare, order.size(), out);
   });
 }
 
@@ -199,12 +171,12 @@ Sample subsample(const TrainingTable& table, const Sample& sample,
       RowLoops{threads}.count_if(sample.size, [=](std::size_t i) { return left_out[i] != 0; });
   const std::size_t rows_of_branch[] = {sample.size - dropped, dropped};
   ObjectPool<Scratch> helpers;
-  Workspace work;
-  work.join(threads, &helpers);
+  ColumnLoop columns;
+  columns.join(threads, &helpers);
   Partition partition;
   const std::span<const Sample> parts =
-      partition.move_rows(sample, left_out, rows_of_branch, {}, work.row_loops());
-  partition.move_cells(table.predictors(), work);
+      partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
+  partition.move_orders(table.stored_as(Storage::presorted).size(), columns);
   return parts.front();
 }
 

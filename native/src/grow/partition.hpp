@@ -1,6 +1,6 @@
 // How the rows of a node move to its children.
 //
-// Rows keep their order, so each child's columns stay sorted and nothing is sorted again. One
+// Rows keep their order, so each child's orders stay sorted and nothing is sorted again. One
 // look-up gives an entry both its child and its position there:
 //
 //   position     0  1  2  3  4  5  6  7
@@ -15,9 +15,10 @@
 #include <span>
 #include <vector>
 
+#include "data/division.hpp"
+#include "data/training_table.hpp"
 #include "grow/two_way.hpp"
-#include "split/workspace.hpp"
-#include "support/counting_sort.hpp"
+#include "split/column_loop.hpp"
 
 namespace hornbeam {
 
@@ -29,26 +30,22 @@ class Partition {
                                     std::span<const std::size_t> rows_of_branch,
                                     std::span<const double> shares, RowLoops loops);
 
-  /// Moves the predictors' cells. Only needed if some child will be split in turn.
-  void move_cells(std::span<const Predictor> predictors, Workspace& work);
+  /// Moves this many orders. Only needed if some child will be split in turn.
+  void move_orders(std::size_t orders, ColumnLoop& columns);
 
  private:
-  void lay_out_children(std::span<const std::size_t> rows_of_branch,
-                        std::span<const double> shares);
+  void lay_out_children(bool divided);
   void move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops);
-  void move_many_ways(std::span<const double> shares, std::uint32_t* rows, double* weights,
-                      RowLoops loops);
-  void scatter(std::span<const std::uint32_t> cells, bool sorted, std::uint32_t* out,
-               Scratch& scratch) const;
+  void move_many_ways(std::uint32_t* rows, double* weights);
+  void scatter(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
 
   Sample parent_;
   Sample joined_;  // the children, end to end
   std::vector<Sample> children_;
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint32_t> rights_before_;  // by range of positions
-  std::vector<std::uint32_t> sharing_;        // the children that divided rows go to
-  CountingSort by_branch_;
-  std::size_t divided_rows_ = 0;
+  bool two_ways_ = false;                     // and no row is divided
+  Division division_;                         // otherwise
   std::span<const std::uint32_t> branches_;
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
   Buffer<PackedBranches> packed_memory_;

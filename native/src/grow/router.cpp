@@ -1,40 +1,76 @@
 #include "grow/router.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <numeric>
+#include <array>
 
 namespace hornbeam {
 
-std::uint32_t heaviest_branch(std::span<const double> weights) {
-  const double most = std::ranges::max(weights);
-  auto branch = static_cast<std::uint32_t>(weights.size() - 1);
-  while (weights[branch] < most * (1 - kTie)) --branch;
-  return branch;
-}
-
-void Router::follow_primary(const TrainingTable& table, const Sample& sample, const Node& node,
-                            RowLoops loops) {
+std::size_t Router::follow_primary(const NodeView& view, const Node& node) {
   const Split& split = node.splits.front();
-  const Predictor& predictor = table.predictor_of(split.feature);
-  size_ = sample.size;
-  std::uint32_t* branches = branches_.reserve(size_);
-  counted_ = false;
-  if (split.kind == SplitKind::threshold)
-    return follow_threshold(column_of(table, sample, predictor), split, loops);
-  if (split.kind == SplitKind::levels)
-    return follow_levels(sample.codes(predictor.slot), table.level_count(predictor), split, loops);
-  loops.run(size_, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i)
-      branches[i] = branch_of_value(split, tested_value(split, table.row(sample.rows[i])));
-  });
+  const Predictor& predictor = view.table.predictor_of(split.feature);
+  const RowLoops loops = view.row_loops();
+  size_ = view.sample.size;
+  branches_.reserve(size_);
+  const bool by_order =
+      predictor.storage == Storage::presorted && split.kind == SplitKind::threshold;
+  if (split.kind == SplitKind::linear || (predictor.storage == Storage::presorted && !by_order)) {
+    loops.each(size_, [&](std::size_t i) {
+      branches_[i] =
+          branch_of_value(split, tested_value(split, view.table.row(view.sample.rows[i])));
+    });
+  } else if (predictor.storage == Storage::codes) {
+    follow_codes(view, predictor, split);
+  } else if (view.masks != nullptr) {
+    follow_masks(*view.masks, predictor, split);
+  } else if (by_order) {
+    follow_order(view.sorted(predictor, view.columns.scratch), split, loops);
+    return unrouted_;
+  } else {
+    follow_ranks(view, predictor, split);
+  }
+  count(node.n_children, loops);
+  return unrouted_;
 }
 
-void Router::follow_threshold(const SortedColumn& column, const Split& split, RowLoops loops) {
+void Router::follow_masks(const RowMasks& masks, const Predictor& predictor, const Split& split) {
+  const auto [left, right] = masks.route(split, predictor);
+  std::uint32_t* branch = branches_.data();
+  for (RowMask rest = masks.rows(); rest != 0; rest &= rest - 1) {
+    const int row = std::countr_zero(rest);
+    *branch++ = (left >> row & 1) + 2 * (right >> row & 1) - 1;  // kNoBranch if neither has it
+  }
+}
+
+void Router::follow_ranks(const NodeView& view, const Predictor& predictor, const Split& split) {
+  const RankTable& ranks = view.table.ranks();
+  const std::size_t distinct = ranks.columns()[predictor.slot].distinct;
+  const double* values = &ranks.values()[ranks.offsets()[predictor.slot]];
+  const auto code_at = [column = ranks.row(0) + predictor.slot, width = ranks.width(),
+                        rows = view.sample.rows](std::size_t i) { return column[rows[i] * width]; };
+  std::uint32_t* branches = branches_.data();
+  if (size_ < distinct) {
+    for (std::size_t i = 0; i < size_; ++i)
+      branches[i] = code_at(i) == 0 ? kNoBranch : branch_of_value(split, values[code_at(i)]);
+    return;
+  }
+  std::array<std::uint32_t, RankTable::kMostDistinct + 1> branch_of_code;
+  branch_of_code[0] = kNoBranch;
+  for (std::size_t code = 1; code <= distinct; ++code)
+    branch_of_code[code] = branch_of_value(split, values[code]);
+  view.row_loops().run(size_,
+                       [=, table = branch_of_code.data()](std::size_t begin, std::size_t end) {
+#pragma GCC unroll 4
+                         for (std::size_t i = begin; i < end; ++i) branches[i] = table[code_at(i)];
+                       });
+}
+
+void Router::follow_order(const SortedColumn& column, const Split& split, RowLoops loops) {
   const std::size_t present = count_present(column.order);
-  const std::size_t left = column.count_up_to(split.threshold);
-  rows_of_branch_ = {left, present - left};
-  counted_ = present == size_;
+  const std::size_t low = column.count_up_to(split.threshold);
+  const std::uint32_t low_branch = split.inversed ? 1 : 0;
+  rows_of_branch_.assign(2, present - low);
+  rows_of_branch_[low_branch] = low;
+  unrouted_ = size_ - present;
   std::uint32_t* branches = branches_.data();
   const auto send = [&](std::span<const Entry> entries, std::uint32_t branch) {
     loops.run(entries.size(), [=](std::size_t begin, std::size_t end) {
@@ -43,69 +79,76 @@ void Router::follow_threshold(const SortedColumn& column, const Split& split, Ro
     });
   };
   // Only the smaller side is written row by row.
-  const std::uint32_t smaller = 2 * left < present ? 0 : 1;
+  const std::uint32_t smaller = 2 * low < present ? low_branch : low_branch ^ 1;
   loops.run(size_, [=](std::size_t begin, std::size_t end) {
     std::fill(branches + begin, branches + end, smaller ^ 1);
   });
-  send(column.order.subspan(smaller * left, rows_of_branch_[smaller]), smaller);
+  send(column.order.subspan(smaller == low_branch ? 0 : low, rows_of_branch_[smaller]), smaller);
   send(column.order.subspan(present), kNoBranch);
 }
 
-void Router::follow_levels(std::span<const std::uint32_t> codes, std::size_t levels,
-                           const Split& split, RowLoops loops) {
-  if (branch_of_code_.size() <= levels) branch_of_code_.resize(levels + 1, kNoBranch);
-  for (const auto [level, branch] : split.levels) branch_of_code_[index(level) + 1] = branch;
-  loops.run(size_, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) branches_[i] = branch_of_code_[codes[i]];
-  });
-  for (const LevelBranch& listed : split.levels)
-    branch_of_code_[index(listed.level) + 1] = kNoBranch;
-}
-
-void Router::follow_surrogates_and_count(const TrainingTable& table, const Sample& sample,
-                                         const Node& node, RowLoops loops) {
-  rows_of_branch_.assign(node.n_children, 0);
-  std::mutex mutex;
-  loops.run(size_, [&](std::size_t begin, std::size_t end) {
-    std::vector<std::size_t> rows(node.n_children);
-    for (std::size_t i = begin; i < end; ++i) {
-      std::uint32_t& branch = branches_[i];
-      if (branch == kNoBranch) branch = decide(node, table.row(sample.rows[i]), 1).branch;
-      if (branch != kNoBranch) ++rows[branch];
-    }
-    const std::lock_guard lock(mutex);
-    std::ranges::transform(rows_of_branch_, rows, rows_of_branch_.begin(), std::plus());
+void Router::follow_codes(const NodeView& view, const Predictor& predictor, const Split& split) {
+  listed_.assign(split.levels);
+  const std::uint32_t* codes = view.table.codes(predictor);
+  view.row_loops().each(size_, [&](std::size_t i) {
+    // A gap's 0 wraps round to a code that no set holds.
+    const std::uint32_t rank = listed_.rank(codes[view.sample.rows[i]] - 1);
+    branches_[i] = rank == LevelSet::kAbsent ? kNoBranch : split.levels[rank].branch;
   });
 }
 
-void Router::finish(const TrainingTable& table, const Sample& sample, MissingRule rule, Node& node,
-                    RowLoops loops) {
-  if (!counted_) follow_surrogates_and_count(table, sample, node, loops);
+void Router::count(std::uint32_t children, RowLoops loops) {
+  const std::uint32_t* branches = branches_.data();
+  rows_of_branch_.assign(children + 1, 0);
+  if (children == 2) {
+    // Both counts in one sum. kNoBranch has both of the low bits, and branch 1 only the lowest.
+    const std::int64_t both = loops.whole_sum(size_, [=](std::size_t i) {
+      return std::int64_t{branches[i] & 2} << 31 | (branches[i] & 1);
+    });
+    rows_of_branch_[2] = both >> 32;
+    rows_of_branch_[1] = (both & 0xFFFFFFFF) - rows_of_branch_[2];
+    rows_of_branch_[0] = size_ - rows_of_branch_[1] - rows_of_branch_[2];
+  } else {
+    for (std::size_t i = 0; i < size_; ++i) ++rows_of_branch_[std::min(branches[i], children)];
+  }
+  unrouted_ = rows_of_branch_.back();
+  rows_of_branch_.pop_back();
+}
+
+void Router::finish(const NodeView& view, MissingRule rule, Node& node) {
+  const Sample& sample = view.sample;
+  const RowLoops loops = view.row_loops();
   const std::uint32_t children = node.n_children;
-  const std::size_t unrouted = size_ - std::reduce(rows_of_branch_.begin(), rows_of_branch_.end());
+  std::uint32_t* branches = branches_.data();
+  if (unrouted_ > 0 && node.splits.size() > 1) {
+    loops.each(size_, [&](std::size_t i) {
+      if (branches[i] == kNoBranch)
+        branches[i] = decide(node, view.table.row(sample.rows[i]), 1).branch;
+    });
+    count(children, loops);
+  }
   // For now a last share holds the rows that have no branch.
   if (sample.weights) {
     shares_.assign(children + 1, 0);
     loops.add_up(size_, shares_, [&](std::size_t begin, std::size_t end, double* sums) {
       for (std::size_t i = begin; i < end; ++i)
-        sums[std::min(branches_[i], children)] += sample.weights[i];
+        sums[std::min(branches[i], children)] += sample.weights[i];
     });
   } else {
     shares_.assign(rows_of_branch_.begin(), rows_of_branch_.end());
-    shares_.push_back(static_cast<double>(unrouted));
+    shares_.push_back(static_cast<double>(unrouted_));
   }
   const double unrouted_weight = shares_.back();
   shares_.pop_back();
   if (node.fallback == kNoBranch) node.fallback = heaviest_branch(shares_);
-  if (rule == MissingRule::fallback && unrouted > 0) {
-    loops.each(size_, [branches = branches_.data(), fallback = node.fallback](std::size_t i) {
-      branches[i] = branches[i] == kNoBranch ? fallback : branches[i];
+  if (rule == MissingRule::fallback && unrouted_ > 0) {
+    loops.each(size_, [&node, branches, rule](std::size_t i) {
+      branches[i] = final_branch(node, branches[i], rule);
     });
     shares_[node.fallback] += unrouted_weight;
-    rows_of_branch_[node.fallback] += unrouted;
+    rows_of_branch_[node.fallback] += unrouted_;
   }
-  const double routed = sum_of(shares_);
-  for (double& share : shares_) share /= routed;
+  weights_to_shares(shares_);
 }
 
 }  // namespace hornbeam

@@ -1,4 +1,5 @@
-// Deciding which branch each row of a node takes.
+// Deciding which branch each row of a node takes. The answers are those of model/route.hpp, read
+// from the training table's own forms of the columns.
 #pragma once
 
 #include <cstdint>
@@ -6,20 +7,19 @@
 #include <vector>
 
 #include "hornbeam/model.hpp"
-#include "split/workspace.hpp"
+#include "model/level_set.hpp"
+#include "split/node_view.hpp"
 
 namespace hornbeam {
 
 class Router {
  public:
-  /// Routes by the primary split alone.
-  void follow_primary(const TrainingTable& table, const Sample& sample, const Node& node,
-                      RowLoops loops);
+  /// Routes by the primary split alone, and returns how many rows that cannot place.
+  std::size_t follow_primary(const NodeView& view, const Node& node);
 
   /// Routes the rest by the surrogates. Then it settles the fallback, unless the node has one, and
   /// the shares. Rows still left take the fallback, or keep kNoBranch if the rule divides them.
-  void finish(const TrainingTable& table, const Sample& sample, MissingRule rule, Node& node,
-              RowLoops loops);
+  void finish(const NodeView& view, MissingRule rule, Node& node);
 
   /// By position.
   std::span<const std::uint32_t> branches() const { return {branches_.data(), size_}; }
@@ -27,21 +27,18 @@ class Router {
   std::span<const double> shares() const { return shares_; }
 
  private:
-  void follow_threshold(const SortedColumn& column, const Split& split, RowLoops loops);
-  void follow_levels(std::span<const std::uint32_t> codes, std::size_t levels, const Split& split,
-                     RowLoops loops);
-  void follow_surrogates_and_count(const TrainingTable& table, const Sample& sample,
-                                   const Node& node, RowLoops loops);
+  void follow_masks(const RowMasks& masks, const Predictor& predictor, const Split& split);
+  void follow_ranks(const NodeView& view, const Predictor& predictor, const Split& split);
+  void follow_order(const SortedColumn& column, const Split& split, RowLoops loops);
+  void follow_codes(const NodeView& view, const Predictor& predictor, const Split& split);
+  void count(std::uint32_t children, RowLoops loops);
 
   std::size_t size_ = 0;
   Buffer<std::uint32_t> branches_;
-  bool counted_ = false;  // every row is routed, and rows_of_branch_ is up to date
   std::vector<std::size_t> rows_of_branch_;
+  std::size_t unrouted_ = 0;
   std::vector<double> shares_;
-  std::vector<std::uint32_t> branch_of_code_;  // all kNoBranch between calls
+  LevelSet listed_;
 };
-
-/// The branch with the most weight; the last on a tie.
-std::uint32_t heaviest_branch(std::span<const double> weights);
 
 }  // namespace hornbeam

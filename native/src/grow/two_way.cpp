@@ -16,18 +16,16 @@ namespace {
 // Each kernel writes an entry to both sides and advances only one, so nothing depends on a branch.
 // The left side never overtakes the reading, which is what allows it to work in place.
 
-template <bool kSorted>
 void part_portable(const TwoWay& job, std::size_t first, Entry* left, Entry* right) {
   const Entry boundary = entry_for(job.left_rows);
   const Entry* destinations = job.destinations;
   const std::span<const std::uint32_t> cells = job.cells;
   for (std::size_t i = first; i < cells.size(); ++i) {
     const std::uint32_t cell = cells[i];
-    const Entry moved =
-        kSorted ? destinations[position_of(cell)] | (cell & kFlags) : destinations[i];
+    const Entry moved = destinations[position_of(cell)] | (cell & kFlags);
     const std::size_t goes_left = moved < boundary;
-    *left = kSorted ? moved : cell;
-    *right = kSorted ? moved - boundary : cell;
+    *left = moved;
+    *right = moved - boundary;
     left += goes_left;
     right += goes_left ^ 1;
   }
@@ -105,7 +103,7 @@ HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t 
   return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
 }
 
-template <bool kSorted, bool kPacked = false>
+template <bool kPacked>
 HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m256i flags = _mm256_set1_epi32(kFlags);
@@ -118,24 +116,20 @@ HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   std::size_t i = 0;
   for (; i + 8 <= from.size(); i += 8) {
     const __m256i cells = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&from[i]));
-    __m256i moved;
-    if constexpr (kSorted) {
-      moved = kPacked ? work_out(packed, left_rows, &from[i]) : look_up(destinations, &from[i]);
-      moved = _mm256_or_si256(moved, _mm256_and_si256(cells, flags));
-    } else {
-      moved = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(destinations + i));
-    }
+    __m256i moved =
+        kPacked ? work_out(packed, left_rows, &from[i]) : look_up(destinations, &from[i]);
+    moved = _mm256_or_si256(moved, _mm256_and_si256(cells, flags));
+
     const __m256i goes_right = _mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved);
     const auto mask = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(goes_right)));
-    store_lanes(left, kSorted ? moved : cells, mask ^ 0xFF);
-    store_lanes(right, kSorted ? _mm256_sub_epi32(moved, boundary) : cells, mask);
+    store_lanes(left, moved, mask ^ 0xFF);
+    store_lanes(right, _mm256_sub_epi32(moved, boundary), mask);
     left += 8 - std::popcount(mask);
     right += std::popcount(mask);
   }
-  part_portable<kSorted>(job, i, left, right);
+  part_portable(job, i, left, right);
 }
 
-template <bool kSorted>
 HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
   const __m512i boundary = _mm512_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m512i flags = _mm512_set1_epi32(kFlags);
@@ -152,25 +146,23 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
         static_cast<__mmask16>(_bzhi_u32(0xFFFF, std::min<std::size_t>(from.size() - i, 16)));
     const __m512i cells = _mm512_maskz_loadu_epi32(live, &from[i]);
     __m512i moved;
-    if constexpr (kSorted) {
-      const __m512i positions = _mm512_maskz_srli_epi32(live, cells, 2);
-      if (small) {
-        moved = _mm512_permutex2var_epi32(low_table, positions, high_table);
-      } else if (live == 0xFFFF) {
-        moved = _mm512_inserti32x8(_mm512_castsi256_si512(look_up(destinations, &from[i])),
-                                   look_up(destinations, &from[i + 8]), 1);
-      } else {
-        moved = _mm512_mask_i32gather_epi32(cells, live, positions, destinations, 4);
-      }
-      moved = _mm512_or_si512(moved, _mm512_and_si512(cells, flags));
+
+    const __m512i positions = _mm512_maskz_srli_epi32(live, cells, 2);
+    if (small) {
+      moved = _mm512_permutex2var_epi32(low_table, positions, high_table);
+    } else if (live == 0xFFFF) {
+      moved = _mm512_inserti32x8(_mm512_castsi256_si512(look_up(destinations, &from[i])),
+                                 look_up(destinations, &from[i + 8]), 1);
     } else {
-      moved = _mm512_loadu_si512(destinations + i);
+      moved = _mm512_mask_i32gather_epi32(cells, live, positions, destinations, 4);
     }
+    moved = _mm512_or_si512(moved, _mm512_and_si512(cells, flags));
+
     const __mmask16 goes_left = _mm512_mask_cmplt_epu32_mask(live, moved, boundary);
     const auto goes_right = static_cast<__mmask16>(live ^ goes_left);
-    const __m512i as_left = kSorted ? moved : cells;
-    const __m512i as_right = kSorted ? _mm512_sub_epi32(moved, boundary) : cells;
-    _mm512_mask_storeu_epi32(left, live, _mm512_mask_compress_epi32(as_left, goes_left, as_left));
+
+    const __m512i as_right = _mm512_sub_epi32(moved, boundary);
+    _mm512_mask_storeu_epi32(left, live, _mm512_mask_compress_epi32(moved, goes_left, moved));
     _mm512_storeu_si512(right, _mm512_mask_compress_epi32(as_right, goes_right, as_right));
     left += std::popcount(goes_left);
     right += std::popcount(goes_right);
@@ -179,20 +171,19 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
 
 #endif
 
-template <bool kSorted>
 void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
-  if (kSorted && job.packed && cpu != CpuPath::portable) return part_avx2<true, true>(job);
-  if (cpu == CpuPath::avx512) return part_avx512<kSorted>(job);
-  if (cpu == CpuPath::avx2) return part_avx2<kSorted>(job);
+  if (job.packed && cpu != CpuPath::portable) return part_avx2<true>(job);
+  if (cpu == CpuPath::avx512) return part_avx512(job);
+  if (cpu == CpuPath::avx2) return part_avx2<false>(job);
 #endif
-  part_portable<kSorted>(job, 0, job.out, job.spare);
+  part_portable(job, 0, job.out, job.spare);
 }
 
 }  // namespace
 
 void part_two_ways(const TwoWay& job, CpuPath cpu) {
-  job.sorted ? part<true>(cpu, job) : part<false>(cpu, job);
+  part(cpu, job);
   std::copy_n(job.spare, job.cells.size() - job.left_rows, job.out + job.left_rows);
 }
 

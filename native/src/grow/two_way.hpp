@@ -1,4 +1,4 @@
-// The hot loop of growing: parting one predictor's cells between two children.
+// The hot loop of growing: parting one predictor's order between two children.
 #pragma once
 
 #include <cstddef>
@@ -18,8 +18,8 @@ struct PackedBranches {
 };
 
 struct TwoWay {
-  std::span<const std::uint32_t> cells;
-  bool sorted;  ///< entries, which get their new positions; else codes, which stay as they are
+  std::span<const Entry> cells;
+
   const Entry* destinations;     ///< by position, as grow/partition.hpp draws them
   const PackedBranches* packed;  ///< the same, if they would outgrow the cache; else null
   std::size_t left_rows;

@@ -38,7 +38,7 @@ RowVector<double> weights_of_complete_rows(const Dataset& data, ThreadPool& thre
 }  // namespace
 
 ModelData fit_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
-                  const Observer& observer) {
+                  const Observer& observer, FastPaths paths) {
   check_quinlan_limits(settings.confidence, settings.min_cases);
   ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
   Dataset kept = data;
@@ -47,15 +47,16 @@ ModelData fit_c45(const Dataset& data, const C45Settings& settings, const Execut
     kept.weights = weights = weights_of_complete_rows(data, threads);
     kept.rows = {};
   }
-  const TrainingTable table(kept, Task::classification, threads);
+  const TrainingTable table(kept, Task::classification, threads, paths);
+  warn_of_thin_classes(table, observer);
   warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", threads);
   Progress progress(observer, 1);
   const QuinlanSplitter splitter(
       table, {.min_cases = settings.min_cases,
               .missing_as_commonest = settings.missing == C45Missing::most_common,
               .observed_thresholds = settings.thresholds == Thresholds::observed});
-  Tree tree =
-      collapse_useless(grow_tree(table, table.root(), splitter, threads), table.used().case_scale);
+  Tree tree = collapse_useless(grow_tree(table, table.root(), splitter, {}, threads),
+                               table.used().case_scale);
   if (settings.prune) {
     tree = prune_by_estimated_errors(
         std::move(tree), table, table.root(), splitter.objective(),

@@ -3,16 +3,19 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
+#include "data/decide_rows.hpp"
+#include "data/division.hpp"
 #include "grow/partition.hpp"
 #include "learn/checks.hpp"
 #include "learn/quinlan.hpp"
 #include "learn/recipes.hpp"
+#include "model/answers.hpp"
 #include "model/labelling.hpp"
 #include "model/subtree.hpp"
 #include "prune/error_based.hpp"
 #include "prune/weakest_link.hpp"
-#include "score/batch.hpp"
 
 namespace hornbeam {
 namespace {
@@ -22,6 +25,41 @@ constexpr double kNearlyPerfect = 0.1;
 constexpr double kNoBetterThanChance = 0.49;
 /// A later tree's branches need this part of the first tree's average leaf, or they chase noise.
 constexpr double kLeastPartOfLeaf = 0.3;
+
+constexpr std::size_t kVotersAtOnce = 8192;
+
+/// The leaf of each row, or kNoBranch if some split cannot place it. The rows go down together, so
+/// that each node is fetched once.
+std::vector<std::uint32_t> find_leaves(const Tree& tree, std::span<const std::uint32_t> rows,
+                                       std::span<const ColumnReader> readers, ThreadPool& threads) {
+  std::vector<std::uint32_t> leaves(rows.size(), kNoBranch);
+  std::vector<std::uint32_t> order(rows.size());
+  std::vector<std::uint32_t> spare(rows.size());
+  std::vector<std::uint32_t> branches(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  Division division;
+  std::vector<std::pair<std::uint32_t, std::span<std::uint32_t>>> pending = {{0, order}};
+  while (!pending.empty()) {
+    const std::uint32_t id = pending.back().first;
+    const std::span<std::uint32_t> here = pending.back().second;
+    pending.pop_back();
+    const Node& node = tree.nodes[id];
+    if (node.is_leaf() || here.empty()) {
+      for (const std::uint32_t i : here) leaves[i] = id;
+      continue;
+    }
+    const auto decided = std::span(branches).first(here.size());
+    decide_rows(node, readers, [=](std::size_t i) { return rows[here[i]]; }, decided);
+    division.count(decided, node.n_children, {}, {threads, false});
+    division.place([&](const Division::Part& part) { spare[part.to] = here[part.from]; });
+    const auto starts = division.starts();
+    std::copy_n(spare.begin(), starts.back(), here.begin());
+    for (std::uint32_t b = 0; b < node.n_children; ++b)
+      pending.emplace_back(node.first_child + b,
+                           here.subspan(starts[b], starts[b + 1] - starts[b]));
+  }
+  return leaves;
+}
 
 /// The smallest subtree whose training errors are within one standard error of the tree's.
 Tree prune_globally(Tree tree, double case_scale, ThreadPool& threads) {
@@ -37,10 +75,8 @@ Tree prune_globally(Tree tree, double case_scale, ThreadPool& threads) {
 
 class Booster {
  public:
-  Booster(const Table& features, const TrainingTable& table, const C50Settings& settings,
-          ThreadPool& threads)
-      : features_(features),
-        table_(table),
+  Booster(const TrainingTable& table, const C50Settings& settings, ThreadPool& threads)
+      : table_(table),
         settings_(settings),
         threads_(threads),
         root_(table.root()),
@@ -125,7 +161,7 @@ class Booster {
                                             .group_levels = settings_.group_levels});
     Tree tree =
         grow_tree(table_, any_dropped_ ? subsample(table_, sample, dropped_, threads_) : sample,
-                  splitter, threads_);
+                  splitter, {}, threads_);
     tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
                                      sample, splitter.objective(),
                                      {settings_.confidence, /*raise=*/first}, threads_);
@@ -147,20 +183,24 @@ class Booster {
   }
 
   void vote(const Tree& tree, const ModelData& model) {
-    ModelData alone = {model.learner, model.schema, {tree}, model.missing};
-    alone.costs = model.costs;
-    const Scorer::Plan plan((Model(std::move(alone))));
     if (votes_.empty()) {
       votes_.resize(answers_.size() * classes_);
       loops_.each(votes_.size(), [&](std::size_t i) { votes_[i] = 0; });
     }
-    for_each_block(plan, features_, threads_,
-                   [&](BlockScorer& block, std::size_t first, std::size_t) {
-                     block.for_each_answer(0, [&](std::size_t i, const Answer& answer) {
-                       answers_[first + i] = index(answer.label);
-                       votes_[(first + i) * classes_ + index(answer.label)] += answer.confidence;
-                     });
-                   });
+    const Answers answers(tree, model, /*smoothed=*/false);
+    const std::span<const std::uint32_t> used = table_.used().rows;
+    threads_.for_chunks(used.size(), kVotersAtOnce, [&](std::size_t begin, std::size_t end) {
+      Walker walker(model, 0);
+      const auto rows = used.subspan(begin, end - begin);
+      const std::vector<std::uint32_t> leaves = find_leaves(tree, rows, table_.readers(), threads_);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        const Answer answer = leaves[i] == kNoBranch
+                                  ? walker.answer(tree, answers, table_.row(rows[i]))
+                                  : answers.at(leaves[i]);
+        answers_[rows[i]] = index(answer.label);
+        votes_[rows[i] * classes_ + index(answer.label)] += answer.confidence;
+      }
+    });
   }
 
   /// The sum of weight_of(position) over the live rows that the last tree got right, and wrong.
@@ -205,7 +245,6 @@ class Booster {
     });
   }
 
-  const Table& features_;
   const TrainingTable& table_;
   const C50Settings& settings_;
   ThreadPool& threads_;
@@ -227,15 +266,16 @@ class Booster {
 }  // namespace
 
 ModelData fit_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
-                  const Observer& observer) {
+                  const Observer& observer, FastPaths paths) {
   require_at_least("trials", settings.trials, 1);
   check_quinlan_limits(settings.confidence, settings.min_cases);
   ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
-  const TrainingTable table(data, Task::classification, threads);
+  const TrainingTable table(data, Task::classification, threads, paths);
   check_costs(settings.costs, table.schema());
+  warn_of_thin_classes(table, observer);
   warn_of_thin_levels(table, observer, "raise min_cases, or leave the column out", threads);
   Progress progress(observer, settings.trials);
-  return Booster(data.features, table, settings, threads).train(progress);
+  return Booster(table, settings, threads).train(progress);
 }
 
 }  // namespace hornbeam

@@ -6,7 +6,8 @@
 
 #include "grow/partition.hpp"
 #include "hornbeam/errors.hpp"
-#include "learn/cart_setup.hpp"
+#include "learn/cart_grower.hpp"
+#include "learn/cart_settings.hpp"
 #include "learn/checks.hpp"
 #include "learn/recipes.hpp"
 #include "model/subtree.hpp"
@@ -21,14 +22,48 @@ namespace {
 constexpr std::size_t kFoldMemory = std::size_t{2} << 30;
 constexpr std::size_t kMostFoldsAtOnce = 16;
 
+/// The rows of HoldOut::validation, read as the training table reads its own.
+struct ValidationSet {
+  ValidationSet(const TrainingTable& table, const CartSettings& settings, ThreadPool& threads) try
+      : used(*settings.cv.validation, threads) {
+    const Dataset& data = *settings.cv.validation;
+    const Schema& schema = table.schema();
+    std::vector<std::uint32_t> features;
+    for (const Predictor& predictor : table.predictors()) features.push_back(predictor.feature);
+    readers = bind_columns(data.features, schema, table.level_indexes(), features);
+    held_out = {readers, used.rows};
+    if (schema.is_classifier()) {
+      // Priors are masses, so they are spread over the validation rows' own class sizes.
+      labels = read_labels(data.target, used.rows, schema.classes, threads);
+      objective.emplace(table, class_settings(settings, schema, labels, used, threads));
+      if (settings.prune_on != PruneOn::error) objective.reset();
+    } else {
+      values = read_values(data.target, used.rows, threads);
+      RowLoops{threads}.each(values.size(),
+                             [&](std::size_t row) { values[row] /= table.target_unit(); });
+    }
+  } catch (const TypeMismatch& error) {
+    refuse<TypeMismatch>("in the validation set, ", error.what());
+  } catch (const std::invalid_argument& error) {
+    refuse("in the validation set, ", error.what());
+  }
+
+  WeightedRows used;
+  std::vector<ColumnReader> readers;
+  HeldOutRows held_out;
+  RowVector<std::uint32_t> labels;
+  RowVector<double> values;
+  std::optional<ClassObjective> objective;  ///< if its losses are not those of training
+};
+
 class Cart {
  public:
   Cart(const Dataset& data, const CartSettings& settings, ThreadPool& threads,
-       const Observer& observer)
+       const Observer& observer, FastPaths paths)
       : settings_(settings),
         threads_(threads),
         observer_(observer),
-        table_(data, task_of(settings.criterion), threads) {
+        table_(data, task_of(settings.criterion), threads, paths) {
     model_.learner = "cart";
     if (table_.schema().is_classifier()) {
       auto classes =
@@ -50,20 +85,31 @@ class Cart {
   }
 
   ModelData train() {
+    warn_of_thin_classes(table_, observer_);
     if (settings_.min_samples_level == 1) {
       warn_of_thin_levels(table_, observer_,
                           "try min_samples_level=30 or more, or leave the column out", threads_);
     }
     std::optional<Folds> folds;
     if (cross_validates(settings_)) folds.emplace(table_, settings_.cv, threads_);
+    std::optional<ValidationSet> validation;
+    if (settings_.cv.validation != nullptr) validation.emplace(table_, settings_, threads_);
     Progress progress(observer_, 1 + (folds ? folds->size() : 0));
+
+    const CartGrower grower(table_, *objective_, settings_, threads_);
+    const bool prunes = settings_.cp || settings_.prune != PruneRule::none;
+    // Most of a tree that is cut is thrown away, so its surrogates wait until the rest is known.
+    const bool surrogates_wait = grower.uses_surrogates() && table_.paths().lazy_surrogates &&
+                                 settings_.truncate && (prunes || settings_.max_leaf_nodes);
     Sample root = table_.root();
-    // With no fold to follow, the tree may work in the table's own memory, which a store permits.
-    if (!folds) root.store = std::make_shared<SampleStore>();
+    // If nothing else will need the table's memory the tree may work in it, which a store permits.
+    if (!folds && !surrogates_wait) root.store = std::make_shared<SampleStore>();
     Tree tree;
     threads_.for_each(folds ? 2 : 1, [&](std::size_t task) {
       if (task == 1) return folds->deal();
-      tree = grow(std::move(root), CartSplitter::Use::model, settings_);
+      tree = grower.grow(std::move(root),
+                         {.all_surrogates = grower.uses_surrogates() && !surrogates_wait,
+                          .held_out = validation ? &validation->held_out : nullptr});
       model_.pruning_path = assign_pruning_steps(tree, threads_);
     });
     progress.finish_tree();
@@ -71,15 +117,19 @@ class Cart {
     const std::size_t most_leaves = settings_.max_leaf_nodes.value_or(tree.nodes.size());
     const std::size_t largest = position_for_leaves(model_.pruning_path, most_leaves);
     std::size_t chosen = largest;
-    if (settings_.cv.validation != nullptr) chosen = validate(tree, largest);
+    if (validation) chosen = validate(tree, *validation, largest);
     if (folds && folds->size() > 0) chosen = cross_validate(*folds, largest, progress);
     if (settings_.cp) {
       chosen = std::max(largest, position_for_cp(model_.pruning_path, *settings_.cp));
     } else if (settings_.prune == PruneRule::none) {
       chosen = largest;
     }
-    if (settings_.cp || settings_.prune != PruneRule::none || tree.n_leaves() > most_leaves)
-      prune(tree, chosen);
+    if (prunes || tree.n_leaves() > most_leaves) prune(tree, chosen);
+    if (surrogates_wait) {
+      root = table_.root();
+      root.store = std::make_shared<SampleStore>();
+      tree = grower.grow(std::move(root), {.all_surrogates = true, .start = &tree});
+    }
     threads_.check_interrupt();
     restore_units(tree);
     model_.trees.push_back(std::move(tree));
@@ -88,35 +138,33 @@ class Cart {
   }
 
  private:
-  Tree grow(Sample sample, CartSplitter::Use use, const CartSettings& settings) const {
-    const CartSplitter splitter(table_, *objective_, settings, sample, use, threads_);
-    return grow_tree(table_, std::move(sample), splitter, threads_);
-  }
-
   HeldOutLosses no_losses() const {
     return {model_.pruning_path.size(), settings_.prune_on == PruneOn::brier};
   }
 
   std::size_t cross_validate(const Folds& folds, std::size_t largest, Progress& progress) {
     const std::size_t bytes =
-        sizeof(Entry) * table_.root().size * (table_.predictors().size() + 16);
+        sizeof(Entry) * table_.root().size * (table_.stored_as(Storage::presorted).size() + 16);
     // If the root is the only subtree there is nothing to choose, and only its error is wanted.
     const CartSettings root_only{.max_depth = 0};
-    const CartSettings& settings = model_.pruning_path.size() == 1 ? root_only : settings_;
+    const CartGrower grower(table_, *objective_,
+                            model_.pruning_path.size() == 1 ? root_only : settings_, threads_);
     std::vector<std::optional<HeldOutLosses>> finished(folds.size());
     HeldOutLosses total = no_losses();
     std::size_t added = 0;
     std::mutex mutex;
     const auto run_fold = [&](std::size_t fold) {
-      Sample sample = subsample(table_, table_.root(), folds.left_out(fold), threads_);
-      Tree tree = grow(std::move(sample), CartSplitter::Use::fold, settings);
+      HeldOutRows held_out{table_.readers(), folds.test_rows(fold)};
+      Tree tree = grower.grow(training_sample(folds, fold),
+                              {.all_surrogates = !table_.paths().lazy_surrogates,
+                               .keep_splits = false,
+                               .keep_counts = settings_.prune_on == PruneOn::brier,
+                               .held_out = &held_out});
       const std::vector<std::uint32_t> first_index =
           match_subtrees(assign_pruning_steps(tree, threads_), model_.pruning_path);
-      const RowVector<std::uint32_t> rows = folds.test_rows(fold);
       HeldOutLosses losses = no_losses();
-      losses.add(tree, first_index, *objective_,
-                 {rows, table_.used(), table_.readers(), {table_.labels(), table_.values()}},
-                 threads_);
+      losses.add(tree, first_index, *objective_, held_out,
+                 {table_.used(), table_.labels(), table_.values()}, threads_);
       progress.finish_tree();
       // Folds are added in order, whichever finishes first, so that the rounding is always the
       // same.
@@ -130,38 +178,21 @@ class Cart {
     return total.choose(model_.pruning_path, largest, settings_.prune, table_.used().case_scale);
   }
 
-  std::size_t validate(const Tree& tree, std::size_t largest) try {
-    const Dataset& data = *settings_.cv.validation;
-    const Schema& schema = table_.schema();
-    const WeightedRows used(data, threads_);
-    std::vector<std::uint32_t> features;
-    for (const Predictor& predictor : table_.predictors()) features.push_back(predictor.feature);
-    const std::vector<ColumnReader> readers =
-        bind_columns(data.features, schema, table_.level_indexes(), features);
+  Sample training_sample(const Folds& folds, std::size_t fold) const {
+    Sample whole = table_.root();
+    RowVector<double> weights = folds.repeated_weights(fold);
+    if (!weights.empty()) whole.weights = weights.data();
+    return subsample(table_, whole, folds.left_out(fold), threads_);
+  }
 
-    RowVector<std::uint32_t> labels;
-    RowVector<double> values;
-    std::optional<ClassObjective> reweighted;
-    if (schema.is_classifier()) {
-      // Priors are masses, so they are spread over the validation rows' own class sizes.
-      labels = read_labels(data.target, used.rows, schema.classes, threads_);
-      reweighted.emplace(table_, class_settings(settings_, schema, labels, used, threads_));
-    } else {
-      values = read_values(data.target, used.rows, threads_);
-      RowLoops{threads_}.each(values.size(),
-                              [&](std::size_t row) { values[row] /= table_.target_unit(); });
-    }
-    const bool own_factors = reweighted && settings_.prune_on == PruneOn::error;
+  std::size_t validate(const Tree& tree, const ValidationSet& validation, std::size_t largest) {
     std::vector<std::uint32_t> first_index(model_.pruning_path.size());
     std::iota(first_index.begin(), first_index.end(), 0);
     HeldOutLosses losses = no_losses();
-    losses.add(tree, first_index, own_factors ? *reweighted : *objective_,
-               {used.rows, used, readers, {labels, values}}, threads_);
-    return losses.choose(model_.pruning_path, largest, settings_.prune, used.case_scale);
-  } catch (const TypeMismatch& error) {
-    refuse<TypeMismatch>("in the validation set, ", error.what());
-  } catch (const std::invalid_argument& error) {
-    refuse("in the validation set, ", error.what());
+    const Objective* objective = validation.objective ? &*validation.objective : objective_.get();
+    losses.add(tree, first_index, *objective, validation.held_out,
+               {validation.used, validation.labels, validation.values}, threads_);
+    return losses.choose(model_.pruning_path, largest, settings_.prune, validation.used.case_scale);
   }
 
   void prune(Tree& tree, std::size_t position) {
@@ -203,11 +234,11 @@ class Cart {
 }  // namespace
 
 ModelData fit_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
-                   const Observer& observer) {
+                   const Observer& observer, FastPaths paths) {
   check_settings(settings);
   ThreadPool threads(run,
                      TrainingTable::useful_threads(data, Cart::cross_validates(settings) ? 10 : 1));
-  return Cart(data, settings, threads, observer).train();
+  return Cart(data, settings, threads, observer, paths).train();
 }
 
 }  // namespace hornbeam

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "split/level_groups.hpp"
-#include "split/tallies.hpp"
+#include "data/class_runs.hpp"
+#include "model/level_set.hpp"
 
 namespace hornbeam {
 namespace {
@@ -12,7 +12,18 @@ constexpr std::size_t kManyLevels = 32;
 constexpr std::size_t kFewRowsPerLevel = 20;
 /// The same, counting only rows outside the largest class.
 constexpr std::size_t kFewMinorityRowsPerLevel = 3;
+constexpr std::size_t kManyClasses = 20;
 constexpr double kLargestAmount = 1e50;
+
+std::size_t count_levels(const TrainingTable& table, const Predictor& predictor) {
+  if (predictor.storage == Storage::ranks) return table.ranks().columns()[predictor.slot].distinct;
+  std::vector<std::uint32_t> codes;
+  codes.reserve(table.used().rows.size());
+  for (const std::uint32_t row : table.used().rows) codes.push_back(table.codes(predictor)[row]);
+  LevelSet seen;
+  seen.assign(codes, table.level_count(predictor) + 1);
+  return seen.size() - (predictor.has_missing ? 1 : 0);
+}
 
 void check_amounts(const char* name, std::span<const double> values) {
   for (const double value : values) {
@@ -56,6 +67,15 @@ void check_quinlan_limits(double confidence, double min_cases) {
   require_at_least("min_cases", min_cases, 1);
 }
 
+void warn_of_thin_classes(const TrainingTable& table, const Observer& observer) {
+  const std::size_t classes = table.schema().classes.size();
+  const double cases = table.used().total * table.used().case_scale;
+  if (!observer.warn || classes <= kManyClasses || cases >= 2.0 * classes) return;
+  observer.warn(message("the target has ", classes, " classes for ", table.root().size,
+                        " rows, so it looks like an identifier or a quantity; check that it is the "
+                        "right column, or use a regressor"));
+}
+
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
                          ThreadPool& threads) {
   if (!observer.warn) return;
@@ -70,13 +90,11 @@ void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, c
   const auto predictors = table.predictors();
   std::vector<std::size_t> levels_seen(predictors.size());
   threads.for_each(predictors.size(), [&](std::size_t p) {
-    if (predictors[p].sorted || table.level_count(predictors[p]) <= kManyLevels) return;
-    LevelGroups groups;
-    groups.assign(root.codes(p), table.level_count(predictors[p]), {});
-    levels_seen[p] = groups.size();
+    if (predictors[p].ordered || table.level_count(predictors[p]) <= kManyLevels) return;
+    levels_seen[p] = count_levels(table, predictors[p]);
   });
   for (const Predictor& predictor : predictors) {
-    const std::size_t levels = levels_seen[predictor.slot];
+    const std::size_t levels = levels_seen[predictor.place];
     if (levels > kManyLevels && (root.size < kFewRowsPerLevel * levels ||
                                  root.size - largest_class < kFewMinorityRowsPerLevel * levels)) {
       observer.warn(message("column '", table.schema().features[predictor.feature].name, "' has ",

@@ -30,6 +30,9 @@ void check_quinlan_limits(double confidence, double min_cases);
 void warn_of_thin_levels(const TrainingTable& table, const Observer& observer, const char* remedy,
                          ThreadPool& threads);
 
+/// Warns of a target with so many classes that it looks like an identifier or a quantity.
+void warn_of_thin_classes(const TrainingTable& table, const Observer& observer);
+
 /// Counts finished trees for an Observer, from any thread.
 class Progress {
  public:

@@ -37,15 +37,17 @@ Dataset with_levels(Dataset data, ThreadPool& threads) {
 
 }  // namespace
 
-ModelData fit_id3(const Dataset& data, const Execution& run, const Observer& observer) {
+ModelData fit_id3(const Dataset& data, const Execution& run, const Observer& observer,
+                  FastPaths paths) {
   ThreadPool threads(run, TrainingTable::useful_threads(data, 1));
   const Dataset levelled = with_levels(data, threads);
-  const TrainingTable table(levelled, Task::classification, threads);
+  const TrainingTable table(levelled, Task::classification, threads, paths);
+  warn_of_thin_classes(table, observer);
   warn_of_thin_levels(table, observer, "use C4.5, or leave the column out", threads);
   Progress progress(observer, 1);
   ModelData model{.learner = "id3", .schema = table.schema()};
   const QuinlanSplitter splitter(table, {.style = QuinlanStyle::id3, .missing_as_commonest = true});
-  model.trees.push_back(grow_tree(table, table.root(), splitter, threads));
+  model.trees.push_back(grow_tree(table, table.root(), splitter, {}, threads));
   threads.check_interrupt();
   progress.finish_tree();
   return model;

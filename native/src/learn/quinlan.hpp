@@ -14,8 +14,13 @@ class QuinlanSplitter final : public Splitter {
 
   const ClassObjective& objective() const { return objective_; }
 
-  void describe(const Sample& sample, Node& node, RowLoops loops) const override {
-    objective_.describe(sample, node, loops);
+  std::unique_ptr<Splitter> fresh_copy() const override {
+    return std::make_unique<QuinlanSplitter>(table_, rules_);
+  }
+
+  void summarise(const Sample& sample, bool with_counts, Node& node,
+                 RowLoops loops) const override {
+    objective_.summarise(sample, with_counts, node, loops);
   }
 
   bool may_split(const Sample& sample, const Node& node, std::size_t) const override {
@@ -23,10 +28,9 @@ class QuinlanSplitter final : public Splitter {
            !objective_.is_settled(sample, node);
   }
 
-  void choose(const Sample& sample, Node& node, Workspace& work) const override {
-    const ClassCriterion& entropy = objective_.prepare(sample, node, work);
-    if (const Candidate* best = best_quinlan_split(table_, sample, node, entropy, rules_, work))
-      best->apply_to(node);
+  const Candidate* choose(const NodeView& view, const Node& node) override {
+    entropy_.prepare(view.sample, node, view.row_loops());
+    return best_quinlan_split(view, node.weight, entropy_, rules_, candidates_);
   }
 
   MissingRule missing_rule() const override {
@@ -37,6 +41,8 @@ class QuinlanSplitter final : public Splitter {
   const TrainingTable& table_;
   QuinlanRules rules_;
   ClassObjective objective_;
+  ClassCriterion entropy_{table_.labels(), objective_.rules()};
+  std::vector<Candidate> candidates_;
 };
 
 }  // namespace hornbeam

@@ -1,16 +1,18 @@
 // The learners behind hornbeam/learners.hpp. Each gives the plain data of its model.
 #pragma once
 
+#include "data/fast_paths.hpp"
 #include "hornbeam/learners.hpp"
 
 namespace hornbeam {
 
 ModelData fit_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
-                   const Observer& observer);
-ModelData fit_id3(const Dataset& data, const Execution& run, const Observer& observer);
+                   const Observer& observer, FastPaths paths = {});
+ModelData fit_id3(const Dataset& data, const Execution& run, const Observer& observer,
+                  FastPaths paths = {});
 ModelData fit_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
-                  const Observer& observer);
+                  const Observer& observer, FastPaths paths = {});
 ModelData fit_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
-                  const Observer& observer);
+                  const Observer& observer, FastPaths paths = {});
 
 }  // namespace hornbeam

@@ -83,16 +83,13 @@ class Walker {
         continue;
       }
       const Decision decision = decide(node, row);
-      const bool divided =
-          decision.branch == kNoBranch && model_->missing == MissingRule::fractional;
-      const std::uint32_t only = decision.branch == kNoBranch ? node.fallback : decision.branch;
-      const std::uint32_t first = node.first_child + (divided ? 0 : only);
-      for (std::uint32_t child = first; child < first + (divided ? node.n_children : 1); ++child) {
-        const double part = divided ? weight * tree.nodes[child].share : weight;
-        if (part == 0) continue;
-        move(id, child, decision.split, part);
-        pending_.emplace_back(child, part);
-      }
+      for_each_part(final_branch(node, decision.branch, model_->missing),
+                    ChildShares{std::span(tree.nodes).subspan(node.first_child, node.n_children)},
+                    [&, id = id, weight = weight](std::uint32_t branch, double share) {
+                      if (weight * share == 0) return;
+                      move(id, node.first_child + branch, decision.split, weight * share);
+                      pending_.emplace_back(node.first_child + branch, weight * share);
+                    });
     }
   }
 
@@ -116,6 +113,13 @@ class Walker {
   }
 
  private:
+  struct ChildShares {
+    std::span<const Node> children;
+
+    std::size_t size() const { return children.size(); }
+    double operator[](std::size_t branch) const { return children[branch].share; }
+  };
+
   Answer answer_of_mixture() const;
 
   const ModelData* model_;

@@ -1,6 +1,7 @@
 core_sources += files(
   'answers.cpp',
   'format.cpp',
+  'level_set.cpp',
   'levels.cpp',
   'model.cpp',
   'subtree.cpp',

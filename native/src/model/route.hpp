@@ -1,12 +1,15 @@
-// The rule that sends a row down a tree. `row(feature)` gives a number, a level's code or NaN.
+// The rules that send a row down a tree: the plain definitions, which every tuned copy is tested
+// against. `row(feature)` gives a number, a level's code or NaN.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 
-#include "hornbeam/tree.hpp"
+#include "hornbeam/model.hpp"
+#include "support/numbers.hpp"
 
 namespace hornbeam {
 
@@ -21,9 +24,13 @@ double tested_value(const Split& split, const Row& row) {
   return sum;
 }
 
+inline std::uint32_t side_of(double value, double threshold, bool inversed) {
+  return std::isnan(value) ? kNoBranch : (value > threshold) != inversed;
+}
+
 inline std::uint32_t branch_of_value(const Split& split, double value) {
+  if (split.kind != SplitKind::levels) return side_of(value, split.threshold, split.inversed);
   if (std::isnan(value)) return kNoBranch;
-  if (split.kind != SplitKind::levels) return (value > split.threshold) != split.inversed ? 1 : 0;
   const auto level = static_cast<LevelCode>(static_cast<std::uint32_t>(value));
   const auto found = std::ranges::lower_bound(split.levels, level, {}, &LevelBranch::level);
   return found != split.levels.end() && found->level == level ? found->branch : kNoBranch;
@@ -45,11 +52,39 @@ Decision decide(const Node& node, const Row& row, std::size_t first = 0) {
   return {};
 }
 
+/// The branch of a row once the splits have had their say. It has none only if it is to be divided.
+inline std::uint32_t final_branch(const Node& node, std::uint32_t decided, MissingRule rule) {
+  return decided == kNoBranch && rule == MissingRule::fallback ? node.fallback : decided;
+}
+
 /// The child that the row goes to if it may not be divided.
 template <class Row>
 std::uint32_t child_of(const Node& node, const Row& row) {
-  const std::uint32_t branch = decide(node, row).branch;
-  return node.first_child + (branch == kNoBranch ? node.fallback : branch);
+  return node.first_child + final_branch(node, decide(node, row).branch, MissingRule::fallback);
+}
+
+/// Calls visit(branch, share) for each part of a row: the whole of it if it has a branch, or else a
+/// part for every branch that has a share.
+template <class Shares, class Visit>
+void for_each_part(std::uint32_t branch, const Shares& shares, const Visit& visit) {
+  if (branch != kNoBranch) return visit(branch, 1.0);
+  for (branch = 0; branch < shares.size(); ++branch) {
+    if (shares[branch] > 0) visit(branch, shares[branch]);
+  }
+}
+
+/// Turns the weights that took each branch into the branches' shares; equal ones if none did.
+inline void weights_to_shares(std::span<double> weights) {
+  const double routed = sum_of(weights);
+  for (double& weight : weights) weight = routed > 0 ? weight / routed : 1.0 / weights.size();
+}
+
+/// The branch with the most weight; the last on a tie.
+inline std::uint32_t heaviest_branch(std::span<const double> weights) {
+  const double most = std::ranges::max(weights);
+  auto branch = static_cast<std::uint32_t>(weights.size() - 1);
+  while (weights[branch] < most * (1 - kTie)) --branch;
+  return branch;
 }
 
 /// Calls visit(feature) for each feature that the split reads.

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <optional>
 
-#include "grow/router.hpp"
+#include "model/route.hpp"
 #include "model/subtree.hpp"
-#include "prune/division.hpp"
+#include "prune/cases.hpp"
 
 namespace hornbeam {
 namespace {
@@ -67,9 +67,11 @@ class Pruner {
 
   /// Opens the large nodes a level at a time, and settles them on the way back. Each level's nodes
   /// are pruned at once, since their subtrees have nothing in common.
-  void prune(std::span<const Case> all) {
+  void prune(std::span<Case> all) {
     std::vector<std::vector<Visit>> levels;
-    for (std::vector<Visit> level = {{0, all}}; !level.empty();) {
+    std::vector<Visit> level;
+    level.push_back({0, all});
+    while (!level.empty()) {
       threads_.for_each(level.size(), [&](std::size_t i) {
         if (threads_.size() > 1 && level[i].cases.size() >= kFewestSharedCases)
           return enter(level[i]);
@@ -82,7 +84,7 @@ class Pruner {
     }
     for (; !levels.empty(); levels.pop_back()) {
       threads_.for_each(levels.back().size(), [&](std::size_t i) {
-        const Visit& visit = levels.back()[i];
+        Visit& visit = levels.back()[i];
         if (!settle(visit)) prune_subtree(visit.id, visit.cases);
       });
     }
@@ -91,8 +93,8 @@ class Pruner {
  private:
   struct Visit {
     std::uint32_t id;
-    std::span<const Case> cases;  // empty unless raising is on
-    Division division = {};
+    std::span<Case> cases;  // empty unless raising is on
+    DividedCases division = {};
     std::uint32_t next_branch = 0;
   };
 
@@ -104,14 +106,20 @@ class Pruner {
 
   /// Cases on their way down a pruned subtree, and the charge for those that have arrived.
   struct Descent {
-    std::vector<std::pair<std::uint32_t, Cases>> pending;
+    struct Arrival {
+      std::uint32_t id;
+      std::span<Case> cases;
+      std::shared_ptr<const Cases> memory;
+    };
+
+    std::vector<Arrival> pending;
     double errors = 0;
     bool exact = true;
 
     bool goes_on(double limit) const { return exact && !pending.empty() && errors <= limit; }
   };
 
-  void prune_subtree(std::uint32_t top, std::span<const Case> cases) {
+  void prune_subtree(std::uint32_t top, std::span<Case> cases) {
     std::vector<Visit> stack;
     enter(stack.emplace_back(Visit{top, cases}));
     while (!stack.empty()) {
@@ -129,7 +137,7 @@ class Pruner {
   Visit next_child(Visit& visit) const {
     const std::uint32_t branch = visit.next_branch++;
     const std::uint32_t id = nodes_[visit.id].first_child + branch;
-    return rules_.raise ? Visit{id, visit.division.parts[branch]} : Visit{id, {}};
+    return rules_.raise ? Visit{id, visit.division.part(branch)} : Visit{id, {}};
   }
 
   double errors_as_leaf(const Node& node) const {
@@ -139,7 +147,7 @@ class Pruner {
 
   void add_cases(Node& node, std::span<const Case> cases) const {
     loops_.add_up(cases.size(), node.counts, [=](std::size_t i, std::size_t end, double* counts) {
-      // Cases come class by class, so a class's sum stays in a register.
+      // Cases come in runs of one class, so a class's sum stays in a register.
       while (i < end) {
         const std::uint32_t label = cases[i].label;
         double sum = counts[label];
@@ -150,9 +158,17 @@ class Pruner {
     objective_.label(node);
   }
 
-  Division divide(const Node& node, std::span<const Case> cases) const {
-    threads_.check_interrupt();
-    return divide_cases(node, cases, table_.readers(), rules_.missing, loops_);
+  DividedCases divide(const Node& node, std::span<Case> cases, CaseDivider& divider) const {
+    if (cases.size() > kSmallNodeRows) threads_.check_interrupt();
+    return divider.divide(node, cases, table_.readers(), rules_.missing, loops_);
+  }
+
+  /// Undoes what dividing has done to the order of a node's cases, on which sums of fractions
+  /// depend.
+  static void restore_order(std::span<Case> cases) {
+    const auto place = [](const Case& c) { return std::uint64_t{c.label} << 32 | c.row; };
+    if (std::ranges::all_of(cases, [](const Case& c) { return c.weight == 1; })) return;
+    if (!std::ranges::is_sorted(cases, {}, place)) std::ranges::sort(cases, {}, place);
   }
 
   /// Brings the node's figures up to date with its cases, which raising may have changed. A subtree
@@ -172,8 +188,10 @@ class Pruner {
     if (node.is_leaf() || verdict.settled) return;
 
     if (old_weight > 0) node.splits.front().improvement *= node.weight / old_weight;
-    visit.division = divide(node, visit.cases);
-    verdict.in_fractions = visit.division.in_fractions;
+    threads_.check_interrupt_at(visit.id);
+    dividers_.lend(
+        [&](CaseDivider& divider) { visit.division = divide(node, visit.cases, divider); });
+    verdict.in_fractions = visit.division.in_fractions();
     for (std::uint32_t b = 0; b < node.n_children; ++b) {
       nodes_[node.first_child + b].share = visit.division.shares[b];
       nodes_[node.first_child + b].label = node.label;  // kept only if no case arrives
@@ -182,48 +200,54 @@ class Pruner {
       node.fallback = heaviest_branch(visit.division.shares);
   }
 
-  /// Sends cases down from `top` until past `limit`: all the way if they are few, else one step.
-  Descent descend(std::uint32_t top, std::span<const Case> cases, bool on_top, double limit) const {
+  /// Sends cases down from a node until past `limit`: all the way if they are few, else one step.
+  Descent descend(const Descent::Arrival& top, bool on_top, double limit) const {
     Descent descent;
     Node leaf;
-    const auto step_down = [&](std::uint32_t id, std::span<const Case> arriving) {
-      Division division = divide(nodes_[id], arriving);
-      for (std::uint32_t b = 0; b < nodes_[id].n_children; ++b) {
-        const std::uint32_t child = nodes_[id].first_child + b;
-        if (division.parts[b].empty()) continue;
+    const auto step_down = [&](const Descent::Arrival& arrival, CaseDivider& divider) {
+      const Node& node = nodes_[arrival.id];
+      DividedCases division = divide(node, arrival.cases, divider);
+      descent.exact = !on_top || !(division.in_fractions() || verdicts_[arrival.id].in_fractions);
+      const auto memory = division.in_fractions()
+                              ? std::make_shared<const Cases>(std::move(division.copies))
+                              : arrival.memory;
+      for (std::uint32_t b = 0; b < node.n_children; ++b) {
+        const std::uint32_t child = node.first_child + b;
+        if (division.part(b).empty()) continue;
         if (!nodes_[child].is_leaf()) {
-          descent.pending.emplace_back(child, std::move(division.parts[b]));
+          descent.pending.push_back({child, division.part(b), memory});
           continue;
         }
         leaf.counts = nodes_[child].counts;
         if (!on_top) std::ranges::fill(leaf.counts, 0.0);
-        add_cases(leaf, division.parts[b]);
+        add_cases(leaf, division.part(b));
         descent.errors += errors_as_leaf(leaf) - (on_top ? verdicts_[child].errors : 0);
       }
-      descent.exact = !on_top || !(division.in_fractions || verdicts_[id].in_fractions);
     };
-    step_down(top, cases);
-    while (cases.size() < kFewestSharedCases && descent.goes_on(limit)) {
-      const auto next = std::move(descent.pending.back());
-      descent.pending.pop_back();
-      step_down(next.first, next.second);
-    }
+    dividers_.lend([&](CaseDivider& divider) {
+      step_down(top, divider);
+      while (top.cases.size() < kFewestSharedCases && descent.goes_on(limit)) {
+        const auto next = std::move(descent.pending.back());
+        descent.pending.pop_back();
+        step_down(next, divider);
+      }
+    });
     return descent;
   }
 
   /// What a pruned subtree would be charged for these cases, alone or `on_top` of its own. Stops
   /// once past `limit`. Cases on top would change the shares of any that are divided, so there is
   /// no answer if they meet one.
-  std::optional<double> errors_if_given(std::uint32_t top, std::span<const Case> cases, bool on_top,
+  std::optional<double> errors_if_given(std::uint32_t top, Cases cases, bool on_top,
                                         double limit) const {
     const double own = on_top ? verdicts_[top].errors : 0;
-    Descent all = descend(top, cases, on_top, limit - own);
+    Descent all = descend({top, cases, nullptr}, on_top, limit - own);
     all.errors += own;
     while (all.goes_on(limit)) {
       const auto level = std::exchange(all.pending, {});
       std::vector<Descent> below(level.size());
       threads_.for_each(level.size(), [&](std::size_t i) {
-        below[i] = descend(level[i].first, level[i].second, on_top, limit - all.errors);
+        below[i] = descend(level[i], on_top, limit - all.errors);
       });
       for (Descent& descent : below) {
         all.errors += descent.errors;
@@ -237,15 +261,15 @@ class Pruner {
   /// Sending down only the lighter branches' cases is far quicker, since these trees are lopsided.
   double errors_if_raised(const Visit& visit, std::uint32_t branch, double limit) const {
     const std::uint32_t child = nodes_[visit.id].first_child + branch;
-    if (!visit.division.in_fractions) {
-      Cases others;
-      for (const Cases& part : visit.division.parts) {
-        if (&part != &visit.division.parts[branch])
-          others.insert(others.end(), part.begin(), part.end());
-      }
-      if (const auto errors = errors_if_given(child, others, true, limit)) return *errors;
+    if (!visit.division.in_fractions()) {
+      const auto heavy = visit.division.part(branch);
+      Cases others(visit.cases.begin(), heavy.begin());
+      others.insert(others.end(), heavy.end(), visit.cases.end());
+      if (const auto errors = errors_if_given(child, std::move(others), true, limit))
+        return *errors;
     }
-    return errors_if_given(child, visit.cases, false, limit).value_or(kInfinity);
+    return errors_if_given(child, {visit.cases.begin(), visit.cases.end()}, false, limit)
+        .value_or(kInfinity);
   }
 
   /// Chooses among the leaf, the subtree and the heaviest child. Returns false if it raised that.
@@ -269,6 +293,7 @@ class Pruner {
     if (as_leaf <= std::min(as_subtree, as_raised) + kSimplicityMargin) {
       cut_off(node);
     } else if (as_raised <= as_subtree + kSimplicityMargin) {
+      restore_order(visit.cases);
       heaviest.share = node.share;
       node = std::move(heaviest);
       return false;
@@ -285,6 +310,7 @@ class Pruner {
   ThreadPool& threads_;
   RowLoops loops_{threads_};
   ErrorEstimate estimate_;
+  mutable ObjectPool<CaseDivider> dividers_;
   std::vector<Verdict> verdicts_;  // by node
 };
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <queue>
 
-#include "split/tallies.hpp"
+#include "data/class_runs.hpp"
 #include "support/counting_sort.hpp"
 #include "support/message.hpp"
 
@@ -128,6 +128,19 @@ RowVector<std::uint32_t> Folds::left_out(std::size_t fold) const {
     mask[i] = listed_.empty() ? fold_of_row_[root.rows[i]] == fold : !listed[root.rows[i]];
   });
   return mask;
+}
+
+RowVector<double> Folds::repeated_weights(std::size_t fold) const {
+  if (listed_.empty()) return {};
+  std::vector<std::size_t> times(table_.source_rows());
+  for (const std::size_t row : listed_[fold].train) ++times[row];
+  if (std::ranges::max(times) == 1) return {};
+  const Sample& root = table_.root();
+  RowVector<double> weights(root.size);
+  loops_.each(root.size, [&](std::size_t i) {
+    weights[i] = root.weight(i) * static_cast<double>(times[root.rows[i]]);
+  });
+  return weights;
 }
 
 RowVector<std::uint32_t> Folds::test_rows(std::size_t fold) const {

@@ -20,6 +20,8 @@ class Folds {
   void deal();
   /// By position in the table's root sample: 0 if the fold trains on the row, else 1.
   RowVector<std::uint32_t> left_out(std::size_t fold) const;
+  /// By position: the weights, times how often the fold lists each row. Empty if it repeats none.
+  RowVector<double> repeated_weights(std::size_t fold) const;
   RowVector<std::uint32_t> test_rows(std::size_t fold) const;
 
  private:

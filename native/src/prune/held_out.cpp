@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "prune/decide_rows.hpp"
-
 namespace hornbeam {
 namespace {
 
@@ -21,56 +19,13 @@ std::vector<double> totals(std::vector<double> changes) {
   return changes;
 }
 
-struct Arrival {
-  std::uint32_t row;
-  std::uint32_t node;
-};
-
-/// Sends the rows down together, so that each node is fetched once, and leaves them sorted by leaf.
-void send_to_leaves(std::span<Arrival> arrivals, const Tree& tree,
-                    std::span<const ColumnReader> readers, ThreadPool& threads) {
-  RowVector<Arrival> spare(arrivals.size());
-  RowVector<std::uint32_t> branches(arrivals.size());
-  std::vector<std::span<Arrival>> pending = {arrivals};
-  while (!pending.empty()) {
-    const std::span<Arrival> here = pending.back();
-    pending.pop_back();
-    if (here.empty() || tree.nodes[here.front().node].is_leaf()) continue;
-    if (here.size() > 64) threads.check_interrupt();
-    const Node& node = tree.nodes[here.front().node];
-    decide_rows<Arrival>(node, readers, here, branches.data());
-    std::size_t left = 0;
-    std::size_t right = 0;
-    for (std::size_t i = 0; i < here.size(); ++i) {
-      const std::uint32_t branch = branches[i] == kNoBranch ? node.fallback : branches[i];
-      here[left] = spare[right] = {here[i].row, node.first_child + branch};
-      left += branch ^ 1;
-      right += branch;
-    }
-    std::copy_n(spare.begin(), right, here.begin() + left);
-    pending.insert(pending.end(), {here.first(left), here.last(right)});
-  }
-}
-
-RowVector<Arrival> find_leaves(const Tree& tree, const HeldOutRows& held_out, ThreadPool& threads) {
-  RowVector<Arrival> arrivals(held_out.rows.size());
-  threads.for_chunks(arrivals.size(), RowLoops::kRowsPerRange,
-                     [&](std::size_t begin, std::size_t end) {
-                       for (std::size_t i = begin; i < end; ++i)
-                         arrivals[i] = {held_out.rows[i], 0};
-                       send_to_leaves(std::span(arrivals).subspan(begin, end - begin), tree,
-                                      held_out.readers, threads);
-                     });
-  return arrivals;
-}
-
 }  // namespace
 
 HeldOutLosses::HeldOutLosses(std::size_t subtrees, bool paired)
     : paired_(paired), sums_(subtrees + 1), squares_(subtrees + 1) {}
 
 void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_index,
-                        const Objective& objective, const HeldOutRows& held_out,
+                        const Objective& objective, const HeldOutRows& held_out, const Truth& truth,
                         ThreadPool& threads) {
   // A node answers for subtrees first to end - 1; `above` is the next on its path that ever does.
   struct Reach {
@@ -85,30 +40,29 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
                 Reach{0, reach.first, reach.first < reach.end ? id : reach.above});
   }
 
-  const auto add_row = [&](Arrival arrival, HeldOutLosses& losses) {
-    const auto [row, leaf] = arrival;
-    const double weight = held_out.weights.weight(row);
+  const auto add_row = [&](std::uint32_t row, std::uint32_t leaf, HeldOutLosses& losses) {
+    const double weight = truth.weights.weight(row);
     losses.weight_ += weight;
     if (paired_) losses.row_weights_.push_back(weight);
     for (std::uint32_t id = reaches[leaf].end > 0 ? leaf : reaches[leaf].above;;
          id = reaches[id].above) {
       const auto [first, end, above] = reaches[id];
-      const double loss = objective.loss(tree.nodes[id], held_out.truth, row);
+      const double loss = objective.loss(tree.nodes[id], truth, row);
       add_over(losses.sums_, first, end, weight * loss);
       add_over(losses.squares_, first, end, weight * loss * loss);
       if (paired_) losses.spans_.push_back({end, loss});
       if (end == subtrees()) break;
     }
   };
-  const RowVector<Arrival> arrivals = find_leaves(tree, held_out, threads);
+
   // Each part has sums of its own, which must not outnumber its rows.
   const std::size_t part = std::max(RowLoops::kRowsPerRange, subtrees());
-  std::vector<HeldOutLosses> parts(arrivals.size() / part + 1, {subtrees(), paired_});
-  threads.for_chunks(arrivals.size(), part, [&](std::size_t begin, std::size_t end) {
+  std::vector<HeldOutLosses> parts(held_out.rows.size() / part + 1, {subtrees(), paired_});
+  threads.for_chunks(held_out.rows.size(), part, [&](std::size_t begin, std::size_t end) {
     HeldOutLosses losses = std::move(parts[begin / part]);
     for (std::size_t i = begin; i < end; ++i) {
       threads.check_interrupt_at(i);
-      add_row(arrivals[i], losses);
+      add_row(held_out.rows[i], held_out.leaves[i], losses);
     }
     parts[begin / part] = std::move(losses);
   });

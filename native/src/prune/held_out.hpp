@@ -8,28 +8,22 @@
 #include <span>
 #include <vector>
 
+#include "grow/builder.hpp"
 #include "grow/objective.hpp"
 #include "hornbeam/hold_out.hpp"
 #include "hornbeam/model.hpp"
 
 namespace hornbeam {
 
-struct HeldOutRows {
-  std::span<const std::uint32_t> rows;
-  const WeightedRows& weights;
-  std::span<const ColumnReader> readers;
-  Truth truth;
-};
-
 class HeldOutLosses {
  public:
   /// With `paired`, each row's losses are kept, for the standard error of differences.
   HeldOutLosses(std::size_t subtrees, bool paired);
 
-  /// `first_index[tn]` is the first subtree in which a node with that tn is a leaf. The tree must
-  /// be binary.
+  /// `first_index[tn]` is the first subtree in which a node with that tn is a leaf. The rows must
+  /// have gone down the tree as it grew.
   void add(const Tree& tree, std::span<const std::uint32_t> first_index, const Objective& objective,
-           const HeldOutRows& held_out, ThreadPool& threads);
+           const HeldOutRows& held_out, const Truth& truth, ThreadPool& threads);
   void add(const HeldOutLosses& other);
 
   /// Fills in cv_error and cv_std. Returns the position that the rule picks, from `first` on.

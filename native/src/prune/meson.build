@@ -1,5 +1,5 @@
 core_sources += files(
-  'division.cpp',
+  'cases.cpp',
   'error_based.cpp',
   'folds.cpp',
   'held_out.cpp',

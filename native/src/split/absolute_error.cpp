@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::uint32_t kNoGroup = 0xFFFFFFFF;
 
-std::vector<std::uint32_t> groups_of_slots(const LevelGroups& groups) {
+std::vector<std::uint32_t> groups_of_slots(const ValueGroups& groups) {
   std::vector<std::uint32_t> group_of_slot(groups.slots(), kNoGroup);
   for (std::uint32_t g = 0; g < groups.size(); ++g) group_of_slot[groups[g].slot] = g;
   return group_of_slot;
@@ -29,7 +29,7 @@ class UnionLosses {
     double loss;
   };
 
-  UnionLosses(const RankedTargets& targets, const LevelGroups& groups)
+  UnionLosses(const RankedTargets& targets, const ValueGroups& groups)
       : targets_(targets),
         groups_(groups.size()),
         marks_(targets.values.size() / kStretch + 2),
@@ -98,7 +98,7 @@ class UnionLosses {
 };
 
 /// The groups in order of their lower weighted median.
-std::vector<std::uint32_t> rank_by_median(const RankedTargets& targets, const LevelGroups& groups) {
+std::vector<std::uint32_t> rank_by_median(const RankedTargets& targets, const ValueGroups& groups) {
   const auto slots = groups.slot_of_position();
   std::vector<double> to_go(groups.slots());
   for (std::size_t i = 0; i < slots.size(); ++i) to_go[slots[i]] += weight_at(targets, i) / 2;
@@ -115,14 +115,14 @@ std::vector<std::uint32_t> rank_by_median(const RankedTargets& targets, const Le
 
 }  // namespace
 
-void AbsoluteError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
-                            RowLoops loops) {
+void AbsoluteError::prepare(const Sample& sample, const Node& node, RowLoops loops) {
   const double scale =
       exact_sum_scale(node.risk / node.weight * std::max<double>(node.weight, sample.size)) / 4;
   double* residuals = residuals_.reserve(sample.size);
-  loops.each(sample.size, [=, rows = sample.rows, median = node.value](std::size_t i) {
-    residuals[i] = std::nearbyint((values[rows[i]] - median) * scale);
-  });
+  loops.each(sample.size,
+             [=, values = values_, rows = sample.rows, median = node.value](std::size_t i) {
+               residuals[i] = std::nearbyint((values[rows[i]] - median) * scale);
+             });
   targets_ = {{residuals, sample.size}, sample.weights};
   unit_ = 1 / scale;
   negligible_ = 1e-11 * node.risk * scale;
@@ -161,7 +161,7 @@ double AbsoluteError::best_subset(const SubsetLimits& limits, double floor,
 }
 
 double AbsoluteError::try_all(const SubsetLimits& limits, double floor, Scratch& scratch) const {
-  const LevelGroups& groups = scratch.groups;
+  const ValueGroups& groups = scratch.groups;
   const UnionLosses losses(targets_, groups);
   const std::uint32_t all = (std::uint32_t{1} << groups.size()) - 1;
   const double whole = losses.fit(all).loss;
@@ -187,7 +187,7 @@ double AbsoluteError::try_all(const SubsetLimits& limits, double floor, Scratch&
 }
 
 double AbsoluteError::try_prefixes(const SubsetLimits& limits, Scratch& scratch) const {
-  const LevelGroups& groups = scratch.groups;
+  const ValueGroups& groups = scratch.groups;
   const std::vector<std::uint32_t> ranking = rank_by_median(targets_, groups);
   std::vector<std::uint32_t> next(groups.slots(), kNoGroup);
   std::uint32_t placed = 0;

@@ -14,8 +14,10 @@ namespace hornbeam {
 
 class AbsoluteError final : public Criterion {
  public:
-  void prepare(const Sample& sample, std::span<const double> values, const Node& node,
-               RowLoops loops);
+  /// `values` holds the targets by row.
+  explicit AbsoluteError(std::span<const double> values) : values_(values) {}
+
+  void prepare(const Sample& sample, const Node& node, RowLoops loops) override;
 
   const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const override;
   const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const override;
@@ -27,6 +29,7 @@ class AbsoluteError final : public Criterion {
   double try_all(const SubsetLimits& limits, double floor, Scratch& scratch) const;
   double try_prefixes(const SubsetLimits& limits, Scratch& scratch) const;
 
+  std::span<const double> values_;
   Buffer<double> residuals_;
   RankedTargets targets_;
 };

@@ -1,40 +1,40 @@
 #include "split/agreement.hpp"
 
-#include <atomic>
-
+#include "model/route.hpp"
 #include "support/simd.hpp"
 
 namespace hornbeam {
 
-using enum AmountTally::Channel;
+using enum AmountTally::Sum;
 
 void Agreement::prepare(const Sample& sample, double weight,
                         std::span<const std::uint32_t> branches, RowLoops loops) {
   cpu_ = loops.threads.cpu();
   weights_.assign(sample, weight, loops);
-  std::int64_t* amounts = tally_.prepare(sample.size, nullptr, cpu_);
-  std::atomic<std::int64_t> all_left = 0;
-  std::atomic<std::int64_t> all_right = 0;
-  loops.run(sample.size, [&](std::size_t begin, std::size_t end) {
-    std::int64_t left = 0;
-    std::int64_t right = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      const std::int64_t to_left = weights_[i] * (branches[i] == 0);
-      const std::int64_t to_right = weights_[i] * (branches[i] == 1);
-      amounts[i] = to_left - to_right;
-      left += to_left;
-      right += to_right;
-    }
-    all_left += left;
-    all_right += right;
+  std::int64_t* amounts = amounts_.reserve(sample.size);
+  const std::int64_t lean = loops.whole_sum(sample.size, [=, this](std::size_t i) {
+    return amounts[i] = weights_[i] * (std::int64_t{branches[i] == 0} - (branches[i] == 1));
   });
-  sent_[0] = static_cast<double>(all_left);
-  sent_[1] = static_cast<double>(all_right);
+  routed_all_ =
+      loops.count_if(sample.size, [=](std::size_t i) { return branches[i] == kNoBranch; }) == 0;
+  const std::int64_t* weights = weights_.data();
+  std::int64_t routed = 0;
+  if (routed_all_) {
+    routed = weights_.sum(0, sample.size);
+  } else {
+    std::int64_t* magnitudes = routed_weights_.reserve(sample.size);
+    routed = loops.whole_sum(sample.size,
+                             [=](std::size_t i) { return magnitudes[i] = std::abs(amounts[i]); });
+    weights = magnitudes;
+  }
+  tally_.prepare(sample.size, weights, amounts, {routed, lean}, cpu_);
+  sent_[0] = static_cast<double>(routed + lean) / 2;
+  sent_[1] = static_cast<double>(routed - lean) / 2;
 }
 
 void Agreement::score(Batch left, std::size_t count, const double* total, double* out,
                       Scratch&) const {
-  vectorised(cpu_, [=, half = total[kMagnitude] / 2, even = total[kSum] / 2] {
+  vectorised(cpu_, [=, half = total[kWeight] / 2, even = total[kSum] / 2] {
     const double* __restrict sum = left.channel(kSum);
     double* __restrict gains = out;
     for (std::size_t i = 0; i < count; ++i) gains[i] = half + std::abs(sum[i] - even);
@@ -43,7 +43,7 @@ void Agreement::score(Batch left, std::size_t count, const double* total, double
 
 void Agreement::bound(Batch left, std::size_t count, const double* total, double* out,
                       Scratch&) const {
-  vectorised(cpu_, [=, half = total[kMagnitude] / 2, even = total[kSum] / 2] {
+  vectorised(cpu_, [=, half = total[kWeight] / 2, even = total[kSum] / 2] {
     const double* __restrict sum = left.channel(kSum);
     const double* __restrict magnitude = left.channel(kMagnitude);
     double* __restrict bounds = out;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
+
+#include "split/group_scan.hpp"
 
 namespace hornbeam {
 namespace {
@@ -10,86 +13,185 @@ CutRange leaving(std::size_t min_rows, std::size_t rows) {
   return {min_rows, rows - std::min(rows, min_rows)};
 }
 
-void take_cut(const SortedColumn& column, const Cut& cut, Candidate& candidate) {
-  candidate.gain = cut.gain;
-  candidate.around_cut = {column.order[cut.left - 1], column.order[cut.left]};
+double least_gain(const Criterion& criterion) {
+  return std::max(criterion.negligible(), std::numeric_limits<double>::min());
 }
 
-/// Scans with the missing values last, where they may also stand alone, and then with them first.
-void place_missing(const Criterion& criterion, SortedColumn column, std::size_t present,
-                   std::size_t min_rows, double floor, Candidate& candidate, Scratch& scratch) {
-  const std::size_t rows = column.order.size();
-  const CutRange range = leaving(min_rows, rows);
-  const Cut last =
-      best_cut(criterion, column, {range.first, std::min(range.last, present)}, floor, scratch);
-  if (last.left > 0) {
-    take_cut(column, last, candidate);
-    candidate.fallback = 1;
-  }
-  Entry* rotated = scratch.entries.reserve(rows);
-  std::ranges::rotate_copy(column.order, column.order.begin() + present, rotated);
-  column.order = {rotated, rows};
-  const Cut first =
-      best_cut(criterion, column, {std::max(range.first, rows - present + 1), range.last},
-               std::max(floor, last.gain), scratch);
-  if (first.gain * (1 - kTie) > last.gain) {
-    take_cut(column, first, candidate);
-    candidate.fallback = 0;
-  }
-}
+/// Searches one column at a time, on any thread.
+struct ColumnSearch {
+  const NodeView& node;
+  const Criterion& criterion;
+  const BinaryRules& rules;
+  const Histogram* histogram;
+  double ceiling = kInfinity;  ///< no split of all the node's rows gains more
 
-void search_threshold(const Criterion& criterion, const SortedColumn& column,
-                      const BinaryRules& rules, double floor, Candidate& candidate,
-                      Scratch& scratch) {
-  const SortedColumn present = present_part(column);
-  const std::size_t rows = present.order.size();
-  if (rules.learn_missing && rows < column.order.size()) {
-    return place_missing(criterion, column, rows, rules.limits.min_rows, floor, candidate, scratch);
+  void operator()(const Predictor& predictor, double floor, Candidate& candidate,
+                  Scratch& scratch) const {
+    candidate.reset(predictor);
+    if (!predictor.ordered) {
+      node.group(predictor, histogram, {rules.min_level_rows, rules.learn_missing}, scratch);
+      return search_levels(floor, candidate, scratch);
+    }
+    if (predictor.storage == Storage::ranks && criterion.summed() != nullptr) {
+      node.group(predictor, histogram, {.group_missing = rules.learn_missing}, scratch);
+      return search_groups(*criterion.summed(), floor, candidate, scratch);
+    }
+    const SortedColumn column = node.sorted(predictor, scratch);
+    const SortedColumn present = present_part(column);
+    const std::size_t rows = present.order.size();
+    const bool has_gaps = rows < column.order.size();
+    if (rules.learn_missing && has_gaps)
+      return place_missing(column, rows, floor, candidate, scratch);
+    if (rows < 2 || present.same(0, rows - 1)) return;
+    const Cut cut = best_cut(criterion, present, leaving(rules.limits.min_rows, rows), floor,
+                             scratch, has_gaps ? kInfinity : ceiling);
+    if (cut.left > 0) take_cut(present, cut, candidate);
   }
-  if (rows < 2 || present.same(0, rows - 1)) return;
-  const Cut cut =
-      best_cut(criterion, present, leaving(rules.limits.min_rows, rows), floor, scratch);
-  if (cut.left > 0) take_cut(present, cut, candidate);
-}
 
-void search_levels(const Criterion& criterion, const BinaryRules& rules, double floor,
-                   Candidate& candidate, Scratch& scratch) {
-  const LevelGroups& groups = scratch.groups;
-  if (groups.size() < 2) return;
-  candidate.gain = criterion.best_subset(rules.limits, floor, scratch);
-  if (candidate.gain == 0) return;
-  groups.list_levels(scratch.sides, candidate.split.levels);
-  if (groups[groups.size() - 1].code == 0) candidate.fallback = scratch.sides.back();
-}
+  /// Takes the better of the cuts with the missing values last, where they may also stand alone,
+  /// and with them first.
+  template <class Scan>
+  static void try_missing_both_ways(double floor, Candidate& candidate, const Scan& scan) {
+    if (scan(false, floor)) candidate.fallback = 1;
+    if (scan(true, std::max(floor, candidate.gain))) candidate.fallback = 0;
+  }
+
+  static bool beats(const Cut& cut, const Candidate& candidate) {
+    return cut.gain * (1 - kTie) > candidate.gain;
+  }
+
+  template <class Column>
+  static void take_cut(const Column& column, const Cut& cut, Candidate& candidate) {
+    candidate.gain = cut.gain;
+    place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
+  }
+
+  void place_missing(SortedColumn column, std::size_t present, double least, Candidate& candidate,
+                     Scratch& scratch) const {
+    const std::size_t rows = column.order.size();
+    try_missing_both_ways(least, candidate, [&](bool missing_first, double floor) {
+      CutRange range = leaving(rules.limits.min_rows, rows);
+      if (missing_first) {
+        Entry* rotated = scratch.entries.reserve(rows);
+        std::ranges::rotate_copy(column.order, column.order.begin() + present, rotated);
+        column.order = {rotated, rows};
+        range.first = std::max(range.first, rows - present + 1);
+      } else {
+        range.last = std::min(range.last, present);
+      }
+      const Cut cut = best_cut(criterion, column, range, floor, scratch);
+      if (!beats(cut, candidate)) return false;
+      take_cut(column, cut, candidate);
+      return true;
+    });
+  }
+
+  void search_groups(const SummedScorer& scorer, double least, Candidate& candidate,
+                     Scratch& scratch) const {
+    const ValueGroups& groups = scratch.groups;
+    if (groups.size() < 2) return;
+    GroupScan column(scorer, scratch);
+    const auto scan = [&](bool missing_first, double floor) {
+      if (missing_first) column.put_missing_first();
+      CutRange range = column.leaving(static_cast<double>(rules.limits.min_rows),
+                                      [&](std::size_t i) { return column.rows(i); });
+      if (missing_first) range.first = std::max<std::size_t>(range.first, 2);
+      const Cut cut = column.best_cut(range, floor);
+      if (!beats(cut, candidate)) return false;
+      take_cut(column, cut, candidate);
+      return true;
+    };
+    if (groups.ends_with_missing()) return try_missing_both_ways(least, candidate, scan);
+    scan(false, least);
+  }
+
+  void search_levels(double floor, Candidate& candidate, Scratch& scratch) const {
+    const ValueGroups& groups = scratch.groups;
+    if (groups.size() < 2) return;
+    candidate.gain = criterion.best_subset(rules.limits, floor, scratch);
+    if (candidate.gain == 0) return;
+    groups.list_levels(scratch.sides, candidate.split.levels);
+    if (groups.ends_with_missing()) candidate.fallback = scratch.sides.back();
+  }
+};
 
 }  // namespace
 
-const Candidate* best_binary_split(const TrainingTable& table, const Sample& sample,
-                                   const Criterion& criterion, const BinaryRules& rules,
-                                   Workspace& work) {
-  // Searches share the best gain so far. Which of them finishes first changes only how much the
-  // others can skip: the floor stays below anything that could tie with a tie.
-  std::atomic<double> best = 0;
-  const double least = std::max(criterion.negligible(), std::numeric_limits<double>::min());
-  work.search_predictors(
-      table, sample, [&](const Predictor& predictor, Candidate& candidate, Scratch& scratch) {
-        const double floor = std::max(least, best.load(std::memory_order_relaxed) * (1 - 4 * kTie));
-        if (predictor.sorted) {
-          search_threshold(criterion, column_of(table, sample, predictor), rules, floor, candidate,
-                           scratch);
-        } else {
-          scratch.groups.assign(sample.codes(predictor.slot), table.level_count(predictor),
-                                {rules.min_level_rows, rules.learn_missing});
-          search_levels(criterion, rules, floor, candidate, scratch);
-        }
-        if (candidate.gain > best.load(std::memory_order_relaxed))
-          best.store(candidate.gain, std::memory_order_relaxed);
-      });
-  Candidate& winner = first_best(work.candidates);
-  if (winner.gain == 0) return nullptr;
-  place_threshold(table, sample, winner);
-  winner.split.improvement = winner.gain * criterion.unit();
-  return &winner;
+const Candidate* PrimarySearch::best(const NodeView& node, const Criterion& criterion) {
+  const auto predictors = node.table.predictors();
+  const double least = least_gain(criterion);
+  const SummedCriterion* summed = criterion.summed();
+  ColumnSearch search{node, criterion, rules_, nullptr};
+  if (summed != nullptr && node.masks == nullptr)
+    search.histogram = node.tabulate(summed->tally().channels(), node.histogram);
+
+  const CutSheet::Rules sheet_rules{rules_.limits.min_rows, rules_.exact_levels(),
+                                    rules_.learn_missing};
+  std::span<const std::uint32_t> alone;
+  if (summed != nullptr && node.masks != nullptr) {
+    sheet_.search(node, *node.masks, *summed, sheet_rules, least, candidates_[0]);
+    alone = sheet_.left_out();
+  } else if (search.histogram != nullptr) {
+    sheet_.search(node, *search.histogram, *summed, sheet_rules, least, candidates_[0]);
+    alone = sheet_.left_out();
+  } else {
+    candidates_[0].gain = 0;
+    all_places_.resize(predictors.size());
+    std::iota(all_places_.begin(), all_places_.end(), 0);
+    alone = all_places_;
+  }
+
+  Candidate* winner = candidates_.data();
+  if (!alone.empty()) {
+    if (candidates_.size() <= alone.size()) candidates_.resize(alone.size() + 1);
+    if (node.table.paths().gain_limits) search.ceiling = criterion.ceiling(node.columns.scratch);
+    const auto is_unbeatable = [&](const Candidate& c) { return c.gain >= search.ceiling; };
+    // Searches share the best gain so far, and the first feature that cannot be beaten. Which of
+    // them finishes first changes only how much the others can skip: the floor stays below
+    // anything that could tie with a tie.
+    std::atomic<double> most = candidates_[0].gain;
+    std::atomic<std::uint32_t> unbeatable =
+        is_unbeatable(candidates_[0]) ? candidates_[0].split.feature : kNoBranch;
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    node.columns.for_each(alone.size(), node.sample.size, [&](std::size_t i, Scratch& scratch) {
+      const Predictor& predictor = predictors[alone[i]];
+      Candidate& candidate = candidates_[i + 1];
+      candidate.gain = 0;
+      const bool has_all_rows = !predictor.has_missing && rules_.min_level_rows == 1;
+      if (has_all_rows && predictor.feature > unbeatable.load(kRelaxed)) return;
+      search(predictor, std::max(least, most.load(kRelaxed) * (1 - 4 * kTie)), candidate, scratch);
+      if (candidate.gain > most.load(kRelaxed)) most.store(candidate.gain, kRelaxed);
+      if (is_unbeatable(candidate)) unbeatable.store(predictor.feature, kRelaxed);
+    });
+    winner = &first_best(std::span(candidates_).first(alone.size() + 1));
+  }
+  if (winner->gain == 0) return nullptr;
+  if (winner == candidates_.data() && winner->split.kind == SplitKind::levels) {
+    search(node.table.predictor_of(winner->split.feature), least, *winner, node.columns.scratch);
+    if (winner->gain == 0) return nullptr;
+  }
+  winner->split.improvement = winner->gain * criterion.unit();
+  return winner;
+}
+
+std::vector<Candidate> PrimarySearch::ranked(const NodeView& node, const Criterion& criterion,
+                                             std::size_t at_most) const {
+  const auto predictors = node.table.predictors();
+  const SummedCriterion* summed = criterion.summed();
+  const ColumnSearch search{
+      node, criterion, rules_,
+      summed ? node.tabulate(summed->tally().channels(), node.histogram) : nullptr};
+  std::vector<Candidate> found(predictors.size());
+  node.columns.for_each(predictors.size(), node.sample.size, [&](std::size_t p, Scratch& scratch) {
+    search(predictors[p], least_gain(criterion), found[p], scratch);
+    found[p].split.improvement = found[p].gain * criterion.unit();
+  });
+  std::erase_if(found, [](const Candidate& candidate) { return candidate.gain == 0; });
+  at_most = std::min(at_most, found.size());
+  for (std::size_t i = 0; i < at_most; ++i)
+    std::swap(found[i], first_best(std::span(found).subspan(i)));
+  found.resize(at_most);
+  return found;
 }
 
 }  // namespace hornbeam

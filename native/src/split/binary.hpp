@@ -1,7 +1,11 @@
 // CART's primary split: the best threshold or subset over all predictors.
 #pragma once
 
-#include "split/workspace.hpp"
+#include <vector>
+
+#include "split/candidate.hpp"
+#include "split/cut_sheet.hpp"
+#include "split/node_view.hpp"
 
 namespace hornbeam {
 
@@ -10,12 +14,32 @@ struct BinaryRules {
   std::size_t min_level_rows = 1;
   /// Missing values go to the side that gains most, or make up a side. Otherwise they are left out.
   bool learn_missing = false;
+
+  /// Up to how many levels every subset is allowed, and the search is sure to find the best.
+  std::size_t exact_levels() const {
+    return limits.min_rows == 1 && min_level_rows == 1 ? limits.max_categories : 0;
+  }
 };
 
-/// Null if no split gains anything. Ties go to the earlier predictor. Valid until the workspace
-/// searches again.
-const Candidate* best_binary_split(const TrainingTable& table, const Sample& sample,
-                                   const Criterion& criterion, const BinaryRules& rules,
-                                   Workspace& work);
+/// Holds its working memory, so one serves one node at a time. Criteria must be prepared for it.
+class PrimarySearch {
+ public:
+  explicit PrimarySearch(const BinaryRules& rules) : rules_(rules), candidates_(1) {}
+
+  const BinaryRules& rules() const { return rules_; }
+
+  /// Null if no split gains anything. Ties go to the earlier predictor. Valid until the next call.
+  const Candidate* best(const NodeView& node, const Criterion& criterion);
+
+  /// The best split of each of up to `at_most` predictors, best first.
+  std::vector<Candidate> ranked(const NodeView& node, const Criterion& criterion,
+                                std::size_t at_most) const;
+
+ private:
+  BinaryRules rules_;
+  CutSheet sheet_;
+  std::vector<std::uint32_t> all_places_;
+  std::vector<Candidate> candidates_;  // the sheet's, then those of the columns searched alone
+};
 
 }  // namespace hornbeam

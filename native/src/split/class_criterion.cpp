@@ -176,26 +176,92 @@ void many_class_bounds(const Candidates& in, CriterionKind kind, double* __restr
 
 }  // namespace
 
-void ClassCriterion::prepare(const Sample& sample, std::span<const std::uint32_t> labels,
-                             double weight, const ClassRules& rules, RowLoops loops) {
-  tally_.prepare(sample, labels, weight, loops);
-  kind_ = rules.kind;
+void ClassCriterion::prepare(const Sample& sample, const Node& node, RowLoops loops) {
+  tally_.prepare(sample, labels_, node.weight, loops);
   cpu_ = loops.threads.cpu();
-  const auto runs = tally_.runs();
-  factors_.clear();
-  for (const ClassRun& run : runs)
-    factors_.push_back(rules.factors.empty() ? 1 : rules.factors[run.label]);
-  const double largest = std::max(std::ranges::max(factors_), kTiny);
-  for (double& factor : factors_) factor /= largest;
-  in_order_.resize(runs.size());
-  std::iota(in_order_.begin(), in_order_.end(), 0);
-  if (!rules.ranks.empty()) {
-    std::ranges::sort(in_order_, {}, [&](std::uint32_t c) { return rules.ranks[runs[c].label]; });
+  const auto classes = tally_.channels();
+  double largest = 1;
+  if (rules_.factors.empty()) {
+    factors_.resize(classes.size(), 1);
+  } else {
+    factors_.clear();
+    for (const Channel& channel : classes) factors_.push_back(rules_.factors[channel.label]);
+    largest = std::max(std::ranges::max(factors_), kTiny);
+    for (double& factor : factors_) factor /= largest;
+  }
+  if (in_order_.size() < classes.size() || !rules_.ranks.empty()) {
+    in_order_.resize(classes.size());
+    std::iota(in_order_.begin(), in_order_.end(), 0);
+  }
+  if (!rules_.ranks.empty()) {
+    std::ranges::sort(in_order_, {},
+                      [&](std::uint32_t c) { return rules_.ranks[classes[c].label]; });
   }
   unit_ = tally_.weights().unit() * largest;
   // Logarithms keep an error in proportion to the weight; the other formulas square theirs.
   negligible_ =
-      weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
+      node.weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
+}
+
+/// Gini gains most from setting the heaviest class apart (Breiman, 1996).
+double ClassCriterion::ceiling(Scratch&) const {
+  if (kind_ != CriterionKind::gini) return kInfinity;
+  const auto mass_of = [&](std::size_t c) { return factors_[c] * tally_.totals()[c]; };
+  std::size_t heaviest = 0;
+  for (std::size_t c = 1; c < factors_.size(); ++c)
+    heaviest = mass_of(c) > mass_of(heaviest) ? c : heaviest;
+  double rest = 0;
+  double squares = 0;
+  for (std::size_t c = 0; c < factors_.size(); ++c) {
+    rest += c == heaviest ? 0 : mass_of(c);
+    squares += c == heaviest ? 0 : mass_of(c) * mass_of(c);
+  }
+  if (rest == 0) return kInfinity;
+  constexpr double kRounding = 1e-13;
+  return mass_of(heaviest) * (rest + squares / rest) / (mass_of(heaviest) + rest) * (1 - kRounding);
+}
+
+/// With many classes, bounding each class within each block is both slow and loose. Gini needs only
+/// two sums over the classes, and a row changes one term of each. They lose digits that score()
+/// keeps, so they serve as a bound, with room for that.
+const double* ClassCriterion::bound_blocks(const Blocks& blocks, Scratch& scratch) const {
+  const std::size_t classes = factors_.size();
+  if (kind_ != CriterionKind::gini || classes < blocks.block || blocks.count() == 1)
+    return SummedScorer::bound_blocks(blocks, scratch);
+  sum_blocks(blocks, scratch);
+  double* on_left = scratch.work.reserve(2 * classes);
+  double* totals = on_left + classes;
+  double mass = 0;
+  double squares = 0;
+  for (std::size_t c = 0; c < classes; ++c) {
+    on_left[c] = 0;
+    mass += totals[c] = factors_[c] * scratch.totals.data()[c];
+    squares += totals[c] * totals[c];
+  }
+  const double error = static_cast<double>(blocks.order.size() + classes) * 0x1p-50;
+  double* bounds = scratch.bounds.reserve(blocks.count());
+  const std::uint16_t* channel = tally_.channel_of_position();
+  double left = 0;
+  double left_squares = 0;
+  double products = 0;  // of each class's mass on the left and in all
+  for (std::size_t b = 0; b < blocks.count(); ++b) {
+    double most = 0;
+    for (const Entry entry : blocks[b]) {
+      const std::size_t c = channel[position_of(entry)];
+      const double own = factors_[c] * static_cast<double>(tally_.weights()[position_of(entry)]);
+      left += own;
+      left_squares += own * (2 * on_left[c] + own);
+      products += own * totals[c];
+      on_left[c] += own;
+      const double share = left / (mass + kTiny);
+      const double terms = left_squares + share * share * squares;
+      const double imbalance = terms - 2 * share * products + 4 * error * terms;
+      most =
+          std::max(most, imbalance / (share * std::max(mass - left - error * mass, 0.0) + kTiny));
+    }
+    bounds[b] = most;
+  }
+  return bounds;
 }
 
 void ClassCriterion::score(Batch left, std::size_t count, const double* total, double* out,
@@ -211,7 +277,9 @@ void ClassCriterion::score(Batch left, std::size_t count, const double* total, d
     });
   }
   double* work = scratch.work.reserve(3 * count);
-  vectorised(cpu_, [&] { many_classes(in, kind_, in_order_, out, work); });
+  vectorised(cpu_, [&] {
+    many_classes(in, kind_, std::span(in_order_).first(factors_.size()), out, work);
+  });
 }
 
 void ClassCriterion::bound(Batch left, std::size_t count, const double* total, double* out,
@@ -234,7 +302,7 @@ double ClassCriterion::mean(Batch sums) const {
   double moment = 0;
   for (std::size_t c = 0; c < factors_.size(); ++c) {
     mass += factors_[c] * sums.channel(c)[0];
-    moment += factors_[c] * sums.channel(c)[0] * tally_.runs()[c].label;
+    moment += factors_[c] * sums.channel(c)[0] * tally_.channels()[c].label;
   }
   return moment / (mass + kTiny);
 }

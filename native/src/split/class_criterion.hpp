@@ -29,9 +29,13 @@ struct ClassRules {
 
 class ClassCriterion final : public SummedCriterion {
  public:
-  /// The sample must hold two classes or more, and weigh `weight`.
-  void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
-               const ClassRules& rules, RowLoops loops);
+  /// `labels` is by row. Both must outlive it.
+  ClassCriterion(std::span<const std::uint32_t> labels, const ClassRules& rules)
+      : labels_(labels), rules_(rules) {}
+
+  void prepare(const Sample& sample, const Node& node, RowLoops loops) override;
+  double ceiling(Scratch& scratch) const override;
+  const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const override;
 
   const ClassTally& tally() const override { return tally_; }
   void score(Batch left, std::size_t count, const double* total, double* out,
@@ -39,11 +43,13 @@ class ClassCriterion final : public SummedCriterion {
   void bound(Batch left, std::size_t count, const double* total, double* out,
              Scratch& scratch) const override;
   double mean(Batch sums) const override;
-  bool has_shortcut() const override { return tally_.channels() == 2; }
+  bool has_shortcut() const override { return tally_.channels().size() == 2; }
 
  private:
+  std::span<const std::uint32_t> labels_;
+  const ClassRules& rules_;
+  CriterionKind kind_ = rules_.kind;
   ClassTally tally_;
-  CriterionKind kind_ = CriterionKind::gini;
   std::vector<double> factors_;          // by channel
   std::vector<std::uint32_t> in_order_;  // channels, by the rank of their class
   CpuPath cpu_ = CpuPath::portable;

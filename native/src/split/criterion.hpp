@@ -1,6 +1,6 @@
 // What a criterion must do for the one scan (split/scan.hpp) and the subset search.
 //
-// A *cut* parts an order after some number of entries; a *subset* parts the level groups of a node
+// A *cut* parts an order after some number of entries; a *subset* parts the value groups of a node
 // in two. Their *gain* is the drop in weight times impurity among the rows considered. A criterion
 // is prepared for one node and then only read, so the columns of a node can be searched at once,
 // each with its own Scratch. Calls are per block of cuts, never per cut.
@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "data/sample.hpp"
-#include "split/level_groups.hpp"
+#include "hornbeam/tree.hpp"
+#include "split/channels.hpp"
+#include "split/value_groups.hpp"
 #include "support/numbers.hpp"
 #include "support/thread_pool.hpp"
 
@@ -65,28 +67,13 @@ class BestGains {
   std::vector<Seen> seen_;
 };
 
-/// Doubles that are zeroed when first allocated, since vector loops read a little past the end.
-class PaddedDoubles {
- public:
-  static constexpr std::size_t kLanes = 8;
-
-  double* reserve(std::size_t size) {
-    if (values_.size() < size + 2 * kLanes) values_.resize(size + 2 * kLanes);
-    return values_.data();
-  }
-
-  double* data() { return values_.data(); }
-
- private:
-  std::vector<double> values_;
-};
-
 /// One thread's working memory for one column.
 struct Scratch {
   ThreadPool* threads = nullptr;
   BestGains best_gains;
-  LevelGroups groups;
+  ValueGroups groups;
   std::vector<std::uint8_t> sides;  ///< by group: the subset that best_subset() found
+  Buffer<Entry> order;              ///< that of a column which is not presorted
   Buffer<Entry> entries;            ///< an order that the caller has rearranged
   PaddedDoubles block_sums, running_sums, group_sums, totals, bounds, gains, work;
   Buffer<std::int64_t> fixed;
@@ -127,8 +114,20 @@ class CutScorer {
   virtual const double* gains(const Blocks& blocks, std::size_t b, Scratch& scratch) const = 0;
 };
 
+class SummedCriterion;
+
 class Criterion : public virtual CutScorer {
  public:
+  /// The node must hold its sample's weight, answer and risk, and have something left to tell
+  /// apart.
+  virtual void prepare(const Sample& sample, const Node& node, RowLoops loops) = 0;
+
+  /// Itself, if its gain is a function of sums, so that histograms and row masks can feed it.
+  const SummedCriterion* summed() const { return summed_; }
+
+  /// A gain that no split of all the node's rows exceeds by more than rounding.
+  virtual double ceiling(Scratch&) const { return kInfinity; }
+
   /// The gain of the best subset of scratch.groups, which it leaves in scratch.sides with the lower
   /// targets on side 0. Returns 0 if none reaches `floor`.
   virtual double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const = 0;
@@ -139,6 +138,7 @@ class Criterion : public virtual CutScorer {
   double negligible() const { return negligible_; }
 
  protected:
+  const SummedCriterion* summed_ = nullptr;
   double unit_ = 1;
   double negligible_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "split/group_scan.hpp"
 #include "split/multiway.hpp"
 
 namespace hornbeam {
@@ -13,24 +14,27 @@ constexpr double kGuardSlack = 1e-3;
 /// While predictors are searched, a candidate with no children is one that has no valid split.
 class QuinlanSearch {
  public:
-  QuinlanSearch(const TrainingTable& table, const Sample& sample, const Node& node,
-                const ClassCriterion& criterion, const QuinlanRules& rules)
-      : table_(table),
-        sample_(sample),
+  QuinlanSearch(const NodeView& node, double weight, const ClassCriterion& criterion,
+                const QuinlanRules& rules)
+      : node_(node),
+        table_(node.table),
         criterion_(criterion),
         rules_(rules),
+        histogram_(node.tabulate(criterion.tally().channels(), node.histogram)),
         weights_(criterion.tally().weights()),
-        scale_{.cases = node.weight * table.used().case_scale,
-               .cases_per_unit = weights_.unit() * table.used().case_scale,
+        scale_{.cases = weight * table_.used().case_scale,
+               .cases_per_unit = weights_.unit() * table_.used().case_scale,
                .min_cases = rules.min_cases} {}
 
   void search(const Predictor& predictor, Candidate& candidate, Scratch& scratch) const {
+    candidate.reset(predictor);
     candidate.n_children = 0;
-    if (predictor.sorted)
-      return search_cuts(column_of(table_, sample_, predictor), candidate, scratch);
-    scratch.groups.assign(sample_.codes(predictor.slot), table_.level_count(predictor),
-                          {1, rules_.missing_as_commonest});
+    const bool fills_gaps = rules_.missing_as_commonest && predictor.has_missing;
+    if (predictor.ordered && (predictor.storage == Storage::presorted || fills_gaps))
+      return search_cuts(node_.sorted(predictor, scratch), candidate, scratch);
+    node_.group(predictor, histogram_, {.group_missing = fills_gaps}, scratch);
     if (scratch.groups.size() < 2) return;
+    if (predictor.ordered) return search_cuts(GroupScan(criterion_, scratch), candidate, scratch);
     Multiway multiway(criterion_, scale_, scratch);
     return rules_.group_levels ? multiway.group_levels(candidate)
                                : multiway.keep_levels_apart(candidate);
@@ -41,7 +45,7 @@ class QuinlanSearch {
     const double all_cases = table_.used().total * table_.used().case_scale;
     // Columns with very many levels have inflated gains, and would drag the average up.
     const auto has_many_levels = [&](const Predictor& p) {
-      return !p.sorted && table_.level_count(p) >= 0.3 * all_cases - kQuinlanTolerance;
+      return !p.ordered && table_.level_count(p) >= 0.3 * all_cases - kQuinlanTolerance;
     };
     const bool all_have_many = std::ranges::all_of(table_.predictors(), has_many_levels);
     double sum = 0;
@@ -96,9 +100,13 @@ class QuinlanSearch {
   }
 
   /// Each side needs a tenth of an average class, but between min_cases and 25.
-  CutRange admissible(std::span<const Entry> order, double known) const {
+  double needed_a_side(double known) const {
     const double tenth = 0.1 * known / static_cast<double>(table_.schema().classes.size());
-    const double needed = std::max(rules_.min_cases, std::min(tenth, 25.0)) - kQuinlanTolerance;
+    return std::max(rules_.min_cases, std::min(tenth, 25.0)) - kQuinlanTolerance;
+  }
+
+  CutRange admissible(std::span<const Entry> order, double known) const {
+    const double needed = needed_a_side(known);
     CutRange range{0, order.size()};
     for (double cases = 0; range.first < order.size() && (cases < needed || range.first == 0);)
       cases += cases_at(order, range.first++);
@@ -116,56 +124,93 @@ class QuinlanSearch {
     const CutRange range = admissible(column.order, scale_.cases - unknown);
     const std::size_t cuts = count_cuts(column, range);
     if (cuts == 0) return;
-
-    // Naming one of the cuts takes this many bits, which the split has to earn back.
-    const double charge = portable_log2(static_cast<double>(cuts));
-    const double floor = (charge + kQuinlanTolerance * scale_.cases) / scale_.cases_per_unit;
-    const Cut cut = best_cut(criterion_, column, range, floor, scratch);
+    const Cut cut = best_cut(criterion_, column, range, gain_needed(cuts), scratch);
     if (cut.left == 0) return;
-    const double gain = (cut.gain * scale_.cases_per_unit - charge) / scale_.cases;
-
-    const Batch sums = criterion_.sums_before(blocks_of(column.order), cut.left, scratch);
-    double left = 0;
-    for (std::size_t c = 0; c < criterion_.tally().channels(); ++c)
-      left += sums.channel(c)[0] * scale_.cases_per_unit;
-    const double branches[] = {left, scale_.cases - unknown - left};
-    scale_.score(candidate, gain, branches);
+    score_cut(cut, cuts, criterion_.sums_before(blocks_of(column.order), cut.left, scratch),
+              unknown, candidate);
     place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
     if (!std::isnan(column.absent_value))
       candidate.fallback = branch_of_value(candidate.split, column.absent_value);
   }
 
+  void search_cuts(const GroupScan& column, Candidate& candidate, Scratch& scratch) const {
+    const std::size_t classes = criterion_.tally().channels().size();
+    const double unknown = (sum_of({criterion_.tally().totals(), classes}) -
+                            sum_of({scratch.totals.data(), classes})) *
+                           scale_.cases_per_unit;
+    const CutRange range =
+        column.leaving(needed_a_side(scale_.cases - unknown), [&](std::size_t i) {
+          double units = 0;
+          for (std::size_t c = 0; c < classes; ++c) units += column.sum(c, i);
+          return units * scale_.cases_per_unit;
+        });
+    if (range.first > range.last) return;
+    const std::size_t cuts = range.last - range.first + 1;
+    const Cut cut = column.best_cut(range, gain_needed(cuts));
+    if (cut.left == 0) return;
+    score_cut(cut, cuts, column.sums_before(cut.left), unknown, candidate);
+    place_threshold(candidate.split, column.value(cut.left - 1), column.value(cut.left));
+  }
+
+  /// Naming one of the cuts takes this many bits, which the split has to earn back.
+  static double charge(std::size_t cuts) { return portable_log2(static_cast<double>(cuts)); }
+
+  double gain_needed(std::size_t cuts) const {
+    return (charge(cuts) + kQuinlanTolerance * scale_.cases) / scale_.cases_per_unit;
+  }
+
+  void score_cut(const Cut& cut, std::size_t cuts, Batch on_left, double unknown,
+                 Candidate& candidate) const {
+    double left = 0;
+    for (std::size_t c = 0; c < criterion_.tally().channels().size(); ++c)
+      left += on_left.channel(c)[0] * scale_.cases_per_unit;
+    const double branches[] = {left, scale_.cases - unknown - left};
+    scale_.score(candidate, (cut.gain * scale_.cases_per_unit - charge(cuts)) / scale_.cases,
+                 branches);
+  }
+
+  const NodeView& node_;
   const TrainingTable& table_;
-  const Sample& sample_;
   const ClassCriterion& criterion_;
   const QuinlanRules& rules_;
+  const Histogram* histogram_;
   const FixedWeights& weights_;
   CaseScale scale_;
 };
 
 /// Lowers the threshold to the largest value, in the whole table, that is not above it.
 void lower_to_observed(const TrainingTable& table, Split& split) {
-  const SortedColumn column =
-      present_part(column_of(table, table.root(), table.predictor_of(split.feature)));
-  split.threshold = column.value(column.count_up_to(split.threshold) - 1) + 0.0;
+  const Predictor& predictor = table.predictor_of(split.feature);
+  if (predictor.storage == Storage::ranks) {
+    const RankTable& ranks = table.ranks();
+    const auto values = ranks.values().subspan(ranks.offsets()[predictor.slot] + 1,
+                                               ranks.columns()[predictor.slot].distinct);
+    split.threshold = std::ranges::upper_bound(values, split.threshold)[-1];
+  } else {
+    const Sample& root = table.root();
+    const SortedColumn column =
+        present_part({root.order(predictor.slot), root.rows, &table.reader(split.feature)});
+    split.threshold = column.value(column.count_up_to(split.threshold) - 1) + 0.0;
+  }
   split.clearance = 0;
 }
 
 }  // namespace
 
-const Candidate* best_quinlan_split(const TrainingTable& table, const Sample& sample,
-                                    const Node& node, const ClassCriterion& criterion,
-                                    const QuinlanRules& rules, Workspace& work) {
-  const QuinlanSearch search(table, sample, node, criterion, rules);
-  work.search_predictors(table, sample,
-                         [&](const Predictor& predictor, Candidate& candidate, Scratch& scratch) {
-                           search.search(predictor, candidate, scratch);
-                         });
+const Candidate* best_quinlan_split(const NodeView& node, double weight,
+                                    const ClassCriterion& criterion, const QuinlanRules& rules,
+                                    std::vector<Candidate>& candidates) {
+  const TrainingTable& table = node.table;
+  const QuinlanSearch search(node, weight, criterion, rules);
+  candidates.resize(table.predictors().size());
+  node.columns.for_each(candidates.size(), node.sample.size, [&](std::size_t p, Scratch& scratch) {
+    search.search(table.predictors()[p], candidates[p], scratch);
+  });
   const bool by_gain = rules.style == QuinlanStyle::id3;
-  const double guard = by_gain ? 0 : search.guard(work.candidates);
+  const double guard = by_gain ? 0 : search.guard(candidates);
   Candidate* best = nullptr;
   double best_merit = 0;
-  for (Candidate& candidate : work.candidates) {
+  for (Candidate& candidate : candidates) {
     const double merit = by_gain ? candidate.gain : candidate.split.gain_ratio;
     const double margin = by_gain ? std::max(best_merit * kTie, 1e-12) : kQuinlanTolerance;
     if (candidate.n_children > 0 && candidate.gain >= guard && merit > best_merit + margin) {
@@ -175,7 +220,7 @@ const Candidate* best_quinlan_split(const TrainingTable& table, const Sample& sa
   }
   if (best == nullptr) return nullptr;
   Split& split = best->split;
-  split.improvement = best->gain * node.weight;
+  split.improvement = best->gain * weight;
   if (split.kind == SplitKind::threshold && rules.observed_thresholds)
     lower_to_observed(table, split);
   if (split.kind == SplitKind::levels && !rules.group_levels) {

@@ -2,7 +2,11 @@
 // gain passes a guard (C4.5, C5.0). Gains here are in bits per case.
 #pragma once
 
-#include "split/workspace.hpp"
+#include <vector>
+
+#include "split/candidate.hpp"
+#include "split/class_criterion.hpp"
+#include "split/node_view.hpp"
 
 namespace hornbeam {
 
@@ -21,9 +25,10 @@ struct QuinlanRules {
   bool group_levels = false;
 };
 
-/// Null if no split qualifies. `criterion` must be entropy, prepared for the node.
-const Candidate* best_quinlan_split(const TrainingTable& table, const Sample& sample,
-                                    const Node& node, const ClassCriterion& criterion,
-                                    const QuinlanRules& rules, Workspace& work);
+/// The best of `candidates`, which it fills by predictor; null if no split qualifies. `criterion`
+/// must be entropy, prepared for the node, which weighs `weight`.
+const Candidate* best_quinlan_split(const NodeView& node, double weight,
+                                    const ClassCriterion& criterion, const QuinlanRules& rules,
+                                    std::vector<Candidate>& candidates);
 
 }  // namespace hornbeam

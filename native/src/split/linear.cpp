@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "data/class_runs.hpp"
 #include "data/presort.hpp"
 #include "split/hyperplane.hpp"
 
@@ -32,7 +33,7 @@ double tidy(double x) {
 class LinearSearch {
  public:
   LinearSearch(const TrainingTable& table, const Sample& sample, const Criterion& criterion,
-               std::size_t min_rows, Workspace& work)
+               std::size_t min_rows, ColumnLoop& work)
       : table_(table), sample_(sample), criterion_(criterion), min_rows_(min_rows), work_(work) {
     const double mean_weight = sample.total_weight(loops_) / sample.size;
     design_.weights.resize(sample.size);
@@ -203,7 +204,7 @@ class LinearSearch {
   const Sample& sample_;
   const Criterion& criterion_;
   std::size_t min_rows_;
-  Workspace& work_;
+  ColumnLoop& work_;
   RowLoops loops_ = work_.row_loops();
 
   Design design_;
@@ -220,10 +221,10 @@ class LinearSearch {
 
 }  // namespace
 
-Candidate best_linear_split(const TrainingTable& table, const Sample& sample,
-                            const Criterion& criterion, std::size_t min_rows, Workspace& work) {
-  if (sample.size < kFewestRows) return {};
-  return LinearSearch(table, sample, criterion, min_rows, work).run();
+Candidate best_linear_split(const NodeView& node, const Criterion& criterion,
+                            std::size_t min_rows) {
+  if (node.sample.size < kFewestRows) return {};
+  return LinearSearch(node.table, node.sample, criterion, min_rows, node.columns).run();
 }
 
 }  // namespace hornbeam

@@ -5,12 +5,13 @@
 //    direction with its weak terms dropped.
 // 3. The one scan finds the best cut along each direction, under the tree's own criterion.
 // 4. The best direction loses the terms it can do without, and the rest are nudged while that
-// helps.
+//    helps.
 //
 // Rows that lack a term are left out, and surrogates place them.
 #pragma once
 
-#include "split/workspace.hpp"
+#include "split/candidate.hpp"
+#include "split/node_view.hpp"
 
 namespace hornbeam {
 
@@ -19,7 +20,6 @@ namespace hornbeam {
 inline constexpr double kLinearAdvantage = 1.02;
 
 /// Has no gain if no combination of two or more columns was found.
-Candidate best_linear_split(const TrainingTable& table, const Sample& sample,
-                            const Criterion& criterion, std::size_t min_rows, Workspace& work);
+Candidate best_linear_split(const NodeView& node, const Criterion& criterion, std::size_t min_rows);
 
 }  // namespace hornbeam

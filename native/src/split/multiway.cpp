@@ -44,7 +44,7 @@ Multiway::Multiway(const ClassCriterion& criterion, const CaseScale& scale, Scra
     : scale_(scale),
       scratch_(scratch),
       sums_(criterion.sum_groups(scratch)),
-      classes_(criterion.tally().channels()),
+      classes_(criterion.tally().channels().size()),
       branches_(scratch.groups.size()),
       cases_(scratch.bounds.reserve(branches_)),
       information_(scratch.gains.reserve(branches_)) {
@@ -57,7 +57,7 @@ Multiway::Multiway(const ClassCriterion& criterion, const CaseScale& scale, Scra
   }
   whole_information_ += x_log2_x(known);
   measure();
-  if (scratch.groups[branches_ - 1].code == 0) fold_in_missing();
+  if (scratch.groups.ends_with_missing()) fold_in_missing();
 }
 
 void Multiway::measure() {
@@ -107,7 +107,7 @@ double Multiway::gain() const {
 void Multiway::keep_levels_apart(Candidate& candidate) {
   if (!is_valid()) return;
   scale_.score(candidate, gain(), {cases_, branches_});
-  if (commonest_ != kNoBranch) candidate.fallback = scratch_.groups[commonest_].code - 1;
+  if (commonest_ != kNoBranch) candidate.fallback = index(scratch_.groups.level(commonest_));
 }
 
 void Multiway::pool_by_cluster(std::vector<std::uint32_t>& branch_of_group) {

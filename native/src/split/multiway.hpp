@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "split/workspace.hpp"
+#include "split/candidate.hpp"
+#include "split/class_criterion.hpp"
 
 namespace hornbeam {
 

@@ -43,7 +43,7 @@ Blocks blocks_of(std::span<const Entry> order) {
 }
 
 Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange range, double floor,
-             Scratch& scratch) {
+             Scratch& scratch, double ceiling) {
   if (range.first > range.last || range.last >= column.order.size()) return {};
   const Blocks blocks = blocks_of(column.order);
   const double* bounds = criterion.bound_blocks(blocks, scratch);
@@ -88,7 +88,9 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
   }
   if (promising(top)) open(top);
   for (std::size_t b = first_block; b <= last_block; ++b) {
-    if (promising(b) && b != top) open(b);
+    if (!promising(b) || b == top) continue;
+    if (best_gains.best() >= ceiling && best_gains.winner() <= b * blocks.block) break;
+    open(b);
   }
   return best_gains.empty() ? Cut{} : Cut{best_gains.winner(), best_gains.best()};
 }
@@ -113,6 +115,10 @@ std::size_t count_cuts(const SortedColumn& column, CutRange range) {
 }
 
 void place_threshold(Split& split, double low, double high) {
+  if (std::isnan(high)) {
+    split.threshold = kInfinity;
+    return;
+  }
   const double middle = std::isinf(low) || std::isinf(high) ? low : std::midpoint(low, high);
   split.threshold = (middle < high ? middle : low) + 0.0;
   split.clearance = std::isinf(low) ? 0 : std::min(split.threshold - low, high - split.threshold);

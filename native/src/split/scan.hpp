@@ -45,6 +45,12 @@ struct SortedColumn {
   std::size_t count_up_to(double threshold) const;
 };
 
+/// A column without its absent entries.
+inline SortedColumn present_part(SortedColumn column) {
+  column.order = column.order.first(count_present(column.order));
+  return column;
+}
+
 /// The fewest and the most entries that may go left.
 struct CutRange {
   std::size_t first;
@@ -59,14 +65,16 @@ struct Cut {
 /// How the scan blocks an order of this length.
 Blocks blocks_of(std::span<const Entry> order);
 
-/// The best cut that reaches `floor`; the lowest one on a tie.
+/// The best cut that reaches `floor`; the lowest one on a tie. One that reaches `ceiling` is taken
+/// to be as good as any.
 Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange range, double floor,
-             Scratch& scratch);
+             Scratch& scratch, double ceiling = kInfinity);
 
 /// How many cuts in the range lie between different values.
 std::size_t count_cuts(const SortedColumn& column, CutRange range);
 
-/// Sets the threshold midway between two values, so that low <= threshold < high.
+/// Sets the threshold midway between two values, so that low <= threshold < high. If `high` is
+/// NaN, the split sets missing values apart from all others.
 void place_threshold(Split& split, double low, double high);
 
 }  // namespace hornbeam

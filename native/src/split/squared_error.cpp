@@ -8,24 +8,25 @@ namespace hornbeam {
 namespace {
 
 constexpr double kTinyWeight = 1e-290;
-using enum AmountTally::Channel;
+using enum AmountTally::Sum;
 
 }  // namespace
 
-void SquaredError::prepare(const Sample& sample, std::span<const double> values, const Node& node,
-                           RowLoops loops) {
+void SquaredError::prepare(const Sample& sample, const Node& node, RowLoops loops) {
   cpu_ = loops.threads.cpu();
   weights_.assign(sample, node.weight, loops);
-  std::int64_t* amounts = tally_.prepare(sample.size, weights_.data(), cpu_);
+  std::int64_t* amounts = amounts_.reserve(sample.size);
   // By Cauchy and Schwarz the amounts' magnitudes add up to no more than this. The second term
   // allows for the rounding of the mean.
   const double magnitude =
       std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
   const double scale = exact_sum_scale(magnitude);
-  loops.run(sample.size, [&, mean = node.value](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i)
-      amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - mean));
-  });
+  const std::int64_t sum = loops.whole_sum(
+      sample.size,
+      [&sample, amounts, scale, values = values_.data(), mean = node.value](std::size_t i) {
+        return amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - mean));
+      });
+  tally_.prepare(sample.size, weights_.data(), amounts, {weights_.sum(0, sample.size), sum}, cpu_);
   unit_ = 1 / (scale * weights_.unit()) / scale;
   negligible_ = 1e-16 * node.risk / unit_;
 }

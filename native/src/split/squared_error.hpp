@@ -11,9 +11,11 @@ namespace hornbeam {
 
 class SquaredError final : public SummedCriterion {
  public:
+  /// `values` holds the targets by row.
+  explicit SquaredError(std::span<const double> values) : values_(values) {}
+
   /// Residuals are taken from the node's own mean, so an offset in the target costs no precision.
-  void prepare(const Sample& sample, std::span<const double> values, const Node& node,
-               RowLoops loops);
+  void prepare(const Sample& sample, const Node& node, RowLoops loops) override;
 
   const Tally& tally() const override { return tally_; }
   void score(Batch left, std::size_t count, const double* total, double* out,
@@ -24,8 +26,10 @@ class SquaredError final : public SummedCriterion {
   bool has_shortcut() const override { return true; }
 
  private:
+  std::span<const double> values_;
   FixedWeights weights_;
-  AmountTally tally_{/*weighs=*/true};
+  Buffer<std::int64_t> amounts_;
+  AmountTally tally_;
   CpuPath cpu_ = CpuPath::portable;
 };
 

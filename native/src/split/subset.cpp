@@ -25,7 +25,7 @@ class SubsetSearch {
         scratch_(scratch),
         sides_(scratch.sides),
         groups_(scratch.groups.size()),
-        channels_(criterion.tally().channels()) {
+        channels_(criterion.tally().channels().size()) {
     sides_.resize(groups_);
   }
 

@@ -8,7 +8,7 @@ namespace hornbeam {
 namespace {
 
 Batch block_sums(const Blocks& blocks, std::size_t channels, Scratch& scratch) {
-  return make_batch(scratch.block_sums, channels, blocks.count() + 1);
+  return make_batch(scratch.block_sums, channels + 1, blocks.count() + 1);
 }
 
 void keep_as_totals(Batch sums, std::size_t channels, Scratch& scratch) {
@@ -18,21 +18,26 @@ void keep_as_totals(Batch sums, std::size_t channels, Scratch& scratch) {
 
 }  // namespace
 
+Batch SummedScorer::sum_blocks(const Blocks& blocks, Scratch& scratch) const {
+  const std::size_t channels = tally().channels().size();
+  const Batch sums = block_sums(blocks, channels, scratch);
+  tally().by_block(blocks, sums, scratch);
+  keep_as_totals(sums.from(blocks.count()), channels, scratch);
+  return sums;
+}
+
 const double* SummedScorer::bound_blocks(const Blocks& blocks, Scratch& scratch) const {
   // A single block is simply opened.
   if (blocks.order.size() <= blocks.block) return &kInfinity;
-  const std::size_t count = blocks.count();
-  const std::size_t channels = tally().channels();
-  const Batch sums = block_sums(blocks, channels, scratch);
-  tally().by_block(blocks, sums, scratch);
-  keep_as_totals(sums.from(count), channels, scratch);
-  double* bounds = scratch.bounds.reserve(count);
-  bound(sums, round_up(count, PaddedDoubles::kLanes), scratch.totals.data(), bounds, scratch);
+  const Batch sums = sum_blocks(blocks, scratch);
+  double* bounds = scratch.bounds.reserve(blocks.count());
+  bound(sums, round_up(blocks.count(), PaddedDoubles::kLanes), scratch.totals.data(), bounds,
+        scratch);
   return bounds;
 }
 
 Batch SummedScorer::running_sums(const Blocks& blocks, std::size_t b, Scratch& scratch) const {
-  const std::size_t channels = tally().channels();
+  const std::size_t channels = tally().channels().size();
   const Batch sums = make_batch(scratch.running_sums, channels, blocks.block);
   if (blocks.order.size() > blocks.block) {
     tally().running(blocks[b], block_sums(blocks, channels, scratch).from(b), sums, scratch);
@@ -58,19 +63,12 @@ Batch SummedScorer::sums_before(const Blocks& blocks, std::size_t left, Scratch&
 }
 
 Batch SummedScorer::sum_groups(Scratch& scratch) const {
-  const LevelGroups& groups = scratch.groups;
-  const std::size_t channels = tally().channels();
-  std::int64_t* by_slot = scratch.fixed.reserve(groups.slots() * channels);
-  std::fill_n(by_slot, groups.slots() * channels, 0);
-  tally().by_slot(groups.slot_of_position(), {by_slot, groups.slots() * channels});
-  const Batch sums = make_batch(scratch.group_sums, channels, groups.size());
-  double* total = scratch.totals.reserve(channels);
-  for (std::size_t c = 0; c < channels; ++c) {
-    total[c] = 0;
-    for (std::size_t g = 0; g < groups.size(); ++g) {
-      total[c] += sums.channel(c)[g] = static_cast<double>(by_slot[groups[g].slot * channels + c]);
-    }
-  }
+  const auto channels = tally().channels();
+  const std::size_t groups = scratch.groups.size();
+  const Batch sums = make_batch(scratch.group_sums, channels.size(), groups);
+  scratch.groups.add_up(channels, sums);
+  double* total = scratch.totals.reserve(channels.size());
+  for (std::size_t c = 0; c < channels.size(); ++c) total[c] = sum_of({sums.channel(c), groups});
   return sums;
 }
 

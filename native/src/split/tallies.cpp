@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "data/class_runs.hpp"
 #include "support/simd.hpp"
 
 #if HORNBEAM_X86
@@ -37,7 +38,7 @@ HORNBEAM_AVX512 inline std::size_t count_from_avx512(std::span<const Entry> entr
 
 /// Classes are ranges of positions, so without weights counting them takes only comparisons.
 template <class CountFrom>
-void count_by_comparing(const Blocks& blocks, std::span<const ClassRun> runs, Batch out,
+void count_by_comparing(const Blocks& blocks, std::span<const Channel> runs, Batch out,
                         const CountFrom& count_from) {
   const std::size_t count = blocks.count();
   double* earlier = out.channel(0);
@@ -55,7 +56,7 @@ void count_by_comparing(const Blocks& blocks, std::span<const ClassRun> runs, Ba
   }
 }
 
-void count_classes(const Blocks& blocks, std::span<const ClassRun> runs, Batch out, CpuPath cpu) {
+void count_classes(const Blocks& blocks, std::span<const Channel> runs, Batch out, CpuPath cpu) {
 #if HORNBEAM_X86
   if (cpu == CpuPath::avx512) {
     return compiled_for_avx512([=] {
@@ -93,27 +94,39 @@ void FixedWeights::assign(const Sample& sample, double total, RowLoops loops) {
 void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
                          RowLoops loops) {
   cpu_ = loops.threads.cpu();
-  runs_.clear();
-  for_each_class(sample, labels, [&](const ClassRun& run) { runs_.push_back(run); });
-  channels_ = runs_.size();
   weights_.assign(sample, weight, loops);
-  second_class_ = entry_for(runs_.back().begin);
-  if (channels_ == 2) return;
+  channels_.clear();
+  totals_.clear();
+  for_each_class(sample, labels, [&](const ClassRun& run) {
+    channels_.push_back({run.begin, run.end, weights_.data(), run.label});
+    totals_.push_back(static_cast<double>(weights_.sum(run.begin, run.end)));
+  });
+  second_class_ = entry_for(channels_.back().begin);
+  if (channels_.size() == 2) return;
   std::uint16_t* channel = channel_of_position_.reserve(sample.size);
   loops.run(sample.size, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t c = 0; c < channels_; ++c) {
-      std::fill(channel + std::clamp<std::size_t>(runs_[c].begin, begin, end),
-                channel + std::clamp<std::size_t>(runs_[c].end, begin, end), c);
+    // Short runs are many, so each is written a whole vector at a time, over the start of the next.
+    constexpr std::size_t kAtOnce = 16;
+    for (std::size_t c = 0; c < channels_.size(); ++c) {
+      const std::size_t stop = std::min<std::size_t>(channels_[c].end, end);
+      for (std::size_t i = std::max<std::size_t>(channels_[c].begin, begin); i < stop;
+           i += kAtOnce) {
+        if (end < sample.size && i + kAtOnce > end) {
+          std::fill(channel + i, channel + end, c);
+        } else {
+          std::fill_n(channel + i, kAtOnce, c);
+        }
+      }
     }
   });
 }
 
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
   const std::size_t count = blocks.count();
-  for (std::size_t c = 0; c < channels_; ++c) out.channel(c)[0] = 0;
-  if (weights_.data() == nullptr && channels_ <= (cpu_ == CpuPath::avx512 ? 10 : 4))
-    return count_classes(blocks, runs_, out, cpu_);
-  if (channels_ == 2) {
+  for (std::size_t c = 0; c < channels_.size(); ++c) out.channel(c)[0] = 0;
+  if (weights_.data() == nullptr && channels_.size() <= (cpu_ == CpuPath::avx512 ? 10 : 4))
+    return count_classes(blocks, channels_, out, cpu_);
+  if (channels_.size() == 2) {
     return vectorised(cpu_, [=, second_class = second_class_, weights = weights_.data()] {
       std::int64_t all = 0;
       std::int64_t second = 0;
@@ -128,14 +141,14 @@ void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) con
       }
     });
   }
-  std::int64_t* sums = scratch.fixed.reserve(channels_);
-  std::fill_n(sums, channels_, 0);
+  std::int64_t* sums = scratch.fixed.reserve(channels_.size());
+  std::fill_n(sums, channels_.size(), 0);
   const std::uint16_t* channel = channel_of_position_.data();
   with_weights(weights_.data(), [&](auto weight) {
     for (std::size_t b = 0; b < count; ++b) {
       for (const Entry entry : blocks[b])
         sums[channel[position_of(entry)]] += weight(position_of(entry));
-      for (std::size_t c = 0; c < channels_; ++c)
+      for (std::size_t c = 0; c < channels_.size(); ++c)
         out.channel(c)[b + 1] = static_cast<double>(sums[c]);
     }
   });
@@ -143,7 +156,7 @@ void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) con
 
 void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
                          Scratch& scratch) const {
-  if (channels_ == 2) {
+  if (channels_.size() == 2) {
     return with_weights(weights_.data(), [=, second_class = second_class_](auto weight) {
       auto first = static_cast<std::int64_t>(start.channel(0)[0]);
       auto second = static_cast<std::int64_t>(start.channel(1)[0]);
@@ -158,9 +171,9 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   // An entry changes one channel. Writing the new sum a whole vector ahead fills the gap up to that
   // channel's next change, so the cost per entry grows only by a vector for eight classes.
   constexpr std::size_t kLanes = PaddedDoubles::kLanes;
-  double* sums = scratch.work.reserve(channels_);
-  for (std::size_t c = 0; c < channels_; ++c) sums[c] = start.channel(c)[0];
-  vectorised(cpu_, [=, channels = channels_, channel = channel_of_position_.data(),
+  double* sums = scratch.work.reserve(channels_.size());
+  for (std::size_t c = 0; c < channels_.size(); ++c) sums[c] = start.channel(c)[0];
+  vectorised(cpu_, [=, channels = channels_.size(), channel = channel_of_position_.data(),
                     weights = weights_.data()] {
     for (std::size_t first = 0; first < entries.size(); first += kLanes) {
       for (std::size_t c = 0; c < channels; ++c)
@@ -175,26 +188,20 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   });
 }
 
-void ClassTally::by_slot(std::span<const std::uint32_t> slot_of_position,
-                         std::span<std::int64_t> sums) const {
-  with_weights(weights_.data(), [&, channels = channels_](auto weight) {
-    for (std::size_t c = 0; c < channels; ++c) {
-      const ClassRun run = runs_[c];
-      for (std::size_t i = run.begin; i < run.end; ++i)
-        sums[slot_of_position[i] * channels + c] += weight(i);
-    }
-  });
-}
-
-std::int64_t* AmountTally::prepare(std::size_t positions, const std::int64_t* weights,
-                                   CpuPath cpu) {
-  weights_ = weights;
+void AmountTally::prepare(std::size_t positions, const std::int64_t* weights,
+                          const std::int64_t* amounts, std::array<std::int64_t, 2> totals,
+                          CpuPath cpu) {
+  const auto end = static_cast<std::uint32_t>(positions);
+  channels_.resize(2);
+  channels_[kWeight] = {0, end, weights};
+  channels_[kSum] = {0, end, amounts};
+  totals_.resize(2);
+  std::ranges::copy(totals, totals_.begin());
   cpu_ = cpu;
-  return amounts_.reserve(positions);
 }
 
 void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {
-  vectorised(cpu_, [=, amounts = amounts_.data(), weights = weights_] {
+  vectorised(cpu_, [=, amounts = channels_[kSum].amounts, weights = channels_[kWeight].amounts] {
     with_weights(weights, [=](auto weight_of) {
       std::int64_t weight = 0;
       std::int64_t sum = 0;
@@ -216,38 +223,15 @@ void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {
 }
 
 void AmountTally::running(std::span<const Entry> entries, Batch start, Batch out, Scratch&) const {
-  with_weights(weights_, [=, amounts = amounts_.data()](auto weight_of) {
+  with_weights(channels_[kWeight].amounts, [=, amounts = channels_[kSum].amounts](auto weight_of) {
     auto weight = static_cast<std::int64_t>(start.channel(kWeight)[0]);
     auto sum = static_cast<std::int64_t>(start.channel(kSum)[0]);
-    auto magnitude = static_cast<std::int64_t>(start.channel(kMagnitude)[0]);
+
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const std::int64_t amount = amounts[position_of(entries[i])];
       out.channel(kWeight)[i] = static_cast<double>(weight += weight_of(position_of(entries[i])));
       out.channel(kSum)[i] = static_cast<double>(sum += amount);
-      magnitude += std::abs(amount);
     }
-    // Only its total is ever read.
-    out.channel(kMagnitude)[entries.size() - 1] = static_cast<double>(magnitude);
-  });
-}
-
-void AmountTally::by_slot(std::span<const std::uint32_t> slot_of_position,
-                          std::span<std::int64_t> sums) const {
-  // Positive and negative amounts are kept apart at first, which takes one addition a row.
-  const std::int64_t* amounts = amounts_.data();
-  for (std::size_t i = 0; i < slot_of_position.size(); ++i) {
-    sums[std::size_t{slot_of_position[i]} * 3 + kSum + (amounts[i] < 0)] += amounts[i];
-  }
-  for (std::size_t slot = 0; slot < sums.size(); slot += 3) {
-    const std::int64_t positive = sums[slot + kSum];
-    const std::int64_t negative = sums[slot + kMagnitude];
-    sums[slot + kSum] = positive + negative;
-    sums[slot + kMagnitude] = positive - negative;
-  }
-  if (!weighs_) return;
-  with_weights(weights_, [=](auto weight) {
-    for (std::size_t i = 0; i < slot_of_position.size(); ++i)
-      sums[std::size_t{slot_of_position[i]} * 3 + kWeight] += weight(i);
   });
 }
 

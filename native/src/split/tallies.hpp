@@ -1,7 +1,9 @@
 // The two ways of adding rows up: weight by class, and weight with a signed amount.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -18,6 +20,10 @@ class FixedWeights {
 
   /// Null if every weight is 1.
   const std::int64_t* data() const { return data_; }
+  /// The weight of these positions.
+  std::int64_t sum(std::size_t begin, std::size_t end) const {
+    return data_ ? std::reduce(data_ + begin, data_ + end) : static_cast<std::int64_t>(end - begin);
+  }
   std::int64_t operator[](std::size_t position) const { return data_ ? data_[position] : 1; }
   /// The weight that 1 stands for.
   double unit() const { return unit_; }
@@ -28,46 +34,21 @@ class FixedWeights {
   double unit_ = 1;
 };
 
-/// The positions of one class.
-struct ClassRun {
-  std::uint32_t label;
-  std::uint32_t begin;
-  std::uint32_t end;
-};
-
-/// Calls visit(run) for each class in the sample, in order.
-template <class Visit>
-void for_each_class(const Sample& sample, std::span<const std::uint32_t> labels,
-                    const Visit& visit) {
-  for (std::uint32_t begin = 0; begin < sample.size;) {
-    const std::uint32_t label = labels[sample.rows[begin]];
-    const auto in_class = [&](std::uint32_t row) { return labels[row] == label; };
-    const std::uint32_t* last = sample.rows + sample.size;
-    if (!in_class(last[-1]))
-      last = std::partition_point<const std::uint32_t*>(sample.rows + begin, last, in_class);
-    const auto end = static_cast<std::uint32_t>(last - sample.rows);
-    visit(ClassRun{label, begin, end});
-    begin = end;
-  }
-}
-
 /// A channel for each class that the node holds.
 class ClassTally final : public Tally {
  public:
   void prepare(const Sample& sample, std::span<const std::uint32_t> labels, double weight,
                RowLoops loops);
 
-  std::span<const ClassRun> runs() const { return runs_; }
   const FixedWeights& weights() const { return weights_; }
+  /// Only with more than two classes.
+  const std::uint16_t* channel_of_position() const { return channel_of_position_.data(); }
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
   void running(std::span<const Entry> entries, Batch start, Batch out,
                Scratch& scratch) const override;
-  void by_slot(std::span<const std::uint32_t> slot_of_position,
-               std::span<std::int64_t> sums) const override;
 
  private:
-  std::vector<ClassRun> runs_;
   FixedWeights weights_;
   Entry second_class_ = 0;  // with two classes, a comparison with this tells an entry's class
   Buffer<std::uint16_t> channel_of_position_;  // with more
@@ -76,24 +57,18 @@ class ClassTally final : public Tally {
 
 class AmountTally final : public Tally {
  public:
-  enum Channel : std::uint8_t { kWeight, kSum, kMagnitude };
+  /// Only by_block() gives the third, the sum of the amounts' magnitudes.
+  enum Sum : std::uint8_t { kWeight, kSum, kMagnitude };
 
-  /// Unless it `weighs`, the weight channel is not to be read.
-  explicit AmountTally(bool weighs) : weighs_(weighs) { channels_ = 3; }
-
-  /// Returns room for the amounts, by position. `weights` may be null for all 1.
-  std::int64_t* prepare(std::size_t positions, const std::int64_t* weights, CpuPath cpu);
+  /// Both are by position, and must outlive the node. `weights` may be null for all 1.
+  void prepare(std::size_t positions, const std::int64_t* weights, const std::int64_t* amounts,
+               std::array<std::int64_t, 2> totals, CpuPath cpu);
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
   void running(std::span<const Entry> entries, Batch start, Batch out,
                Scratch& scratch) const override;
-  void by_slot(std::span<const std::uint32_t> slot_of_position,
-               std::span<std::int64_t> sums) const override;
 
  private:
-  bool weighs_;
-  Buffer<std::int64_t> amounts_;
-  const std::int64_t* weights_ = nullptr;
   CpuPath cpu_ = CpuPath::portable;
 };
 

@@ -74,8 +74,9 @@ class Buffer {
 template <class T>
 class ObjectPool {
  public:
-  template <class Body>
-  void lend(const Body& body) {
+  /// A new one is made from `arguments` if none is idle.
+  template <class Body, class... Arguments>
+  void lend(const Body& body, const Arguments&... arguments) {
     std::unique_ptr<T> item;
     {
       const std::lock_guard lock(mutex_);
@@ -84,14 +85,17 @@ class ObjectPool {
         idle_.pop_back();
       }
     }
-    if (!item) item = std::make_unique<T>();
+    if (!item) item = std::make_unique<T>(arguments...);
     body(*item);
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(item));
   }
 
-  /// Frees the objects. None may be on loan.
-  void clear() { idle_.clear(); }
+  /// Shows each object to `last_look`, and frees it. None may be on loan.
+  template <class Visit>
+  void drain(const Visit& last_look) {
+    for (; !idle_.empty(); idle_.pop_back()) last_look(*idle_.back());
+  }
 
  private:
   std::mutex mutex_;

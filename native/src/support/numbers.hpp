@@ -72,7 +72,11 @@ inline double x_log2_x(double x) { return x * portable_log2(x); }
 /// The power of two that brings `total` just under 2^52. Amounts scaled by it and rounded add up
 /// exactly, in any order, as integers or as doubles.
 inline double exact_sum_scale(double total) {
-  return total > 0 ? std::ldexp(1.0, std::min(51 - std::ilogb(total), 1023)) : 1;
+  if (!(total > 0)) return 1;
+  constexpr int kBias = 1023;
+  const int exponent = static_cast<int>(std::bit_cast<std::uint64_t>(total) >> 52) - kBias;
+  return std::bit_cast<double>(static_cast<std::uint64_t>(std::min(51 - exponent, kBias) + kBias)
+                               << 52);
 }
 
 /// Rounds to the nearest integer; for |x| < 2^62.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -37,15 +38,23 @@ struct RowLoops {
     });
   }
 
+  /// The sum of term(row), a whole number.
+  template <class Term>
+  std::int64_t whole_sum(std::size_t rows, const Term& term) const {
+    const auto add_range = [&](std::size_t begin, std::size_t end) {
+      std::int64_t sum = 0;
+      for (std::size_t row = begin; row < end; ++row) sum += term(row);
+      return sum;
+    };
+    if (!shared || rows <= kRowsPerRange) return add_range(0, rows);
+    std::atomic<std::int64_t> sum = 0;
+    run(rows, [&](std::size_t begin, std::size_t end) { sum += add_range(begin, end); });
+    return sum;
+  }
+
   template <class Test>
   std::size_t count_if(std::size_t rows, const Test& test) const {
-    std::atomic<std::size_t> count = 0;
-    run(rows, [&](std::size_t begin, std::size_t end) {
-      std::size_t passed = 0;
-      for (std::size_t row = begin; row < end; ++row) passed += test(row);
-      count += passed;
-    });
-    return count;
+    return whole_sum(rows, test);
   }
 
   /// What body(begin, end) returns for each range of kRowsPerRange, whatever the threads.

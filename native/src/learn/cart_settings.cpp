@@ -1,12 +1,10 @@
-#include "learn/cart_setup.hpp"
+#include "learn/cart_settings.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "learn/checks.hpp"
 #include "model/labelling.hpp"
-#include "split/linear.hpp"
-#include "split/surrogate.hpp"
 
 namespace hornbeam {
 namespace {
@@ -108,58 +106,6 @@ std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schem
 double risk_unit(const TrainingTable& table, CriterionKind criterion) {
   return table.target_unit() *
          (criterion == CriterionKind::squared_error ? table.target_unit() : 1);
-}
-
-CartSplitter::CartSplitter(const TrainingTable& table, const Objective& objective,
-                           const CartSettings& settings, const Sample& root, Use use,
-                           ThreadPool& threads)
-    : table_(table),
-      objective_(objective),
-      settings_(settings),
-      rules_{{static_cast<std::size_t>(settings.min_samples_leaf),
-              static_cast<std::size_t>(settings.max_categories), table.schema().classes.size() > 2},
-             static_cast<std::size_t>(settings.min_samples_level),
-             settings.missing == CartMissing::learned},
-      use_(use) {
-  if (settings.min_impurity_decrease == 0) return;
-  least_improvement_ = settings.min_impurity_decrease * (1 - kTie) * root.total_weight({threads}) /
-                       risk_unit(table, settings.criterion);
-}
-
-bool CartSplitter::may_split(const Sample& sample, const Node& node, std::size_t depth) const {
-  return std::cmp_greater_equal(sample.size, settings_.min_samples_split) &&
-         sample.size / 2 >= rules_.limits.min_rows &&
-         (!settings_.max_depth || std::cmp_less(depth, *settings_.max_depth)) &&
-         !objective_.is_settled(sample, node);
-}
-
-void CartSplitter::choose(const Sample& sample, Node& node, Workspace& work) const {
-  const Criterion& criterion = objective_.prepare(sample, node, work);
-  const Candidate* best = best_binary_split(table_, sample, criterion, rules_, work);
-  Candidate linear;
-  if (settings_.linear_splits) {
-    linear = best_linear_split(table_, sample, criterion, rules_.limits.min_rows, work);
-    if (linear.gain > (best ? best->gain * kLinearAdvantage : 0)) best = &linear;
-  }
-  if (best && best->split.improvement >= least_improvement_) best->apply_to(node);
-}
-
-bool CartSplitter::places_every_row(const Split& split) const {
-  if (split.kind == SplitKind::linear) return false;
-  const Predictor& predictor = table_.predictor_of(split.feature);
-  return !predictor.has_missing &&
-         (predictor.sorted || split.levels.size() == table_.level_count(predictor));
-}
-
-void CartSplitter::add_surrogates_to(const Sample& sample, std::span<const std::uint32_t> branches,
-                                     Node& node, Workspace& work) const {
-  const Split& primary = node.splits.front();
-  if (settings_.max_surrogates == 0 || (rules_.learn_missing && primary.kind != SplitKind::linear))
-    return;
-  if (use_ == Use::fold && places_every_row(primary)) return;
-  add_surrogates(table_, sample, branches,
-                 {static_cast<std::size_t>(settings_.max_surrogates), rules_.min_level_rows}, node,
-                 work);
 }
 
 }  // namespace hornbeam

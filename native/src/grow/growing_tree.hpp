@@ -1,0 +1,42 @@
+// The nodes of a tree while threads add to it, before they have ids.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "grow/builder.hpp"
+
+namespace hornbeam {
+
+struct GrowingNode {
+  Node node;
+  GrowingNode* children = nullptr;
+  std::uint32_t first_held_out = 0;  ///< its range of HeldOutRows::rows
+  std::uint32_t end_held_out = 0;
+};
+
+/// Owns nodes, in blocks that never move. They are freed as a list, not as a tree, which could
+/// overflow the stack.
+class NodeStore {
+ public:
+  /// New nodes, side by side.
+  GrowingNode* add(std::size_t count) {
+    if (blocks_.empty() || blocks_.back().size() + count > blocks_.back().capacity())
+      blocks_.emplace_back().reserve(std::max(count, std::clamp<std::size_t>(size_, 16, 512)));
+    std::vector<GrowingNode>& block = blocks_.back();
+    for (std::size_t i = 0; i < count; ++i) block.emplace_back();
+    size_ += count;
+    return &block.back() + 1 - count;
+  }
+
+  std::size_t size() const { return size_; }
+
+ private:
+  std::vector<std::vector<GrowingNode>> blocks_;
+  std::size_t size_ = 0;
+};
+
+/// Moves the `count` nodes from `root` down into a tree, and tells held-out rows their leaves.
+Tree number_nodes(GrowingNode& root, std::size_t count, HeldOutRows* held_out, ThreadPool& threads);
+
+}  // namespace hornbeam

@@ -1,0 +1,174 @@
+#include "grow/node_grower.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "data/decide_rows.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// A small subtree's lists of cuts can take 25 kB a column.
+constexpr std::size_t kMostMaskedColumns = 4096;
+constexpr std::size_t kSmallNodesPerLook = 32;
+
+}  // namespace
+
+void NodeGrower::start(OpenNode root, ThreadPool& threads, std::vector<OpenNode>& open) {
+  ObjectPool<Scratch> helpers;
+  columns_.join(threads, &helpers);
+  if (summarise(root)) open.push_back(std::move(root));
+  columns_.join(threads, nullptr);
+}
+
+void NodeGrower::split_shared(OpenNode node, ThreadPool& threads, ObjectPool<Scratch>& helpers,
+                              std::vector<OpenNode>& open) {
+  columns_.join(threads, &helpers);
+  split(node, open);
+  if (!open.empty() && open.back().inherits_histogram)
+    open.back().histogram = std::make_unique<Histogram>(std::exchange(histogram_, {}));
+}
+
+void NodeGrower::finish(OpenNode top, ThreadPool& threads) {
+  columns_.join(threads, nullptr);
+  const bool masks = splitter_->mask_use() != Splitter::MaskUse::none && table_.paths().row_masks &&
+                     table_.predictors().size() <= kMostMaskedColumns;
+  std::vector<OpenNode> stack;
+  stack.push_back(std::move(top));
+  for (std::size_t visited = 0; !stack.empty(); ++visited) {
+    const OpenNode next = std::move(stack.back());
+    stack.pop_back();
+    const bool small = next.sample.size <= kSmallNodeRows;
+    if (!small || visited % kSmallNodesPerLook == 0) threads.check_interrupt();
+    if (small && masks && next.pattern == nullptr) {
+      grow_small_subtree(next);
+    } else {
+      split(next, stack);
+    }
+  }
+}
+
+bool NodeGrower::summarise(OpenNode& open) {
+  Node& node = open.grown->node;
+  node.n_samples = open.sample.size;
+  splitter_->summarise(open.sample, growth_.keep_counts, node, columns_.row_loops());
+  if (open.pattern && growth_.regrow && open.pattern == &growth_.start->nodes[*growth_.regrow])
+    open.pattern = nullptr;
+  if (open.pattern == nullptr)
+    return open.sample.size > 0 && splitter_->may_split(open.sample, node, open.depth);
+  if (open.sample.size == 0) return false;
+  node.tn = open.pattern->tn;
+  return !open.pattern->is_leaf();
+}
+
+void NodeGrower::split(const OpenNode& open, std::vector<OpenNode>& stack) {
+  if (open.histogram) histogram_ = std::move(*open.histogram);
+  if (!open.inherits_histogram) histogram_.forget();
+  const NodeView view{table_, open.sample, columns_, histogram_};
+  Node& node = open.grown->node;
+  if (open.pattern != nullptr) {
+    node.splits = open.pattern->splits;
+    node.n_children = open.pattern->n_children;
+    node.fallback = open.pattern->fallback;
+  } else if (const Candidate* chosen = splitter_->choose(view, node)) {
+    take_split(*chosen, node);
+  } else {
+    return;
+  }
+  route(view, *open.grown);
+  GrowingNode* children = add_children(*open.grown, router_.shares());
+  release_splits(node);
+
+  const RowLoops loops = columns_.row_loops();
+  const auto parts = partition_.move_rows(open.sample, router_.branches(), router_.rows_of_branch(),
+                                          router_.shares(), loops);
+  const std::size_t first = stack.size();
+  for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
+    OpenNode child{&children[branch], parts[branch], open.depth + 1};
+    if (open.pattern) child.pattern = &growth_.start->nodes[open.pattern->first_child + branch];
+    if (summarise(child)) stack.push_back(std::move(child));
+    if (parts[branch].size > 0) continue;
+    children[branch].node.label = node.label;
+    children[branch].node.value = node.value;
+  }
+  const auto opened = std::span(stack).subspan(first);
+  if (opened.empty()) return;
+  partition_.move_orders(table_.stored_as(Storage::presorted).size(), columns_);
+  for (OpenNode& child : opened) child.sample.cells = parts[child.grown - children].cells;
+
+  // The largest child goes next if it can have the histogram. Otherwise it goes last, so that the
+  // copies of divided rows that wait their turn are few.
+  OpenNode& largest = *std::ranges::max_element(
+      opened, {}, [](const OpenNode& child) { return child.sample.size; });
+  largest.inherits_histogram = largest.sample.size > kSmallNodeRows &&
+                               histogram_.hand_down(table_, parts, largest.grown - children, loops);
+  std::swap(largest, largest.inherits_histogram ? opened.back() : opened.front());
+}
+
+void NodeGrower::take_split(const Candidate& chosen, Node& node) {
+  node.tn = 0;
+  node.n_children = chosen.n_children;
+  node.fallback = chosen.fallback;
+  if (!growth_.keep_splits) node.splits.swap(spare_splits_);
+  if (node.splits.empty()) {
+    node.splits.push_back(chosen.split);
+  } else {
+    node.splits.resize(1);
+    node.splits.front() = chosen.split;
+  }
+}
+
+void NodeGrower::release_splits(Node& node) {
+  if (!growth_.keep_splits) node.splits.swap(spare_splits_);
+}
+
+/// By the splits that the node has so far. Returns how many rows those cannot place.
+std::size_t NodeGrower::route_held_out(const GrowingNode& grown) {
+  const std::size_t count = grown.end_held_out - grown.first_held_out;
+  if (count == 0) return 0;
+  const std::uint32_t* rows = &growth_.held_out->rows[grown.first_held_out];
+  std::uint32_t* branches = held_out_branches_.reserve(count);
+  std::atomic<std::size_t> undecided = 0;
+  columns_.row_loops().run(count, [&](std::size_t begin, std::size_t end) {
+    const std::size_t here = decide_rows(grown.node, growth_.held_out->readers,
+                                         [=](std::size_t i) { return rows[begin + i]; },
+                                         {branches + begin, end - begin});
+    if (here > 0) undecided += here;
+  });
+  return undecided;
+}
+
+void NodeGrower::route(const NodeView& view, GrowingNode& grown) {
+  Node& node = grown.node;
+  const std::size_t unrouted = router_.follow_primary(view, node);
+  const std::size_t held_out_unrouted = route_held_out(grown);
+  if (node.splits.size() == 1 && (growth_.all_surrogates || unrouted + held_out_unrouted > 0)) {
+    splitter_->add_surrogates(view, router_.branches(), node);
+    if (held_out_unrouted > 0 && node.splits.size() > 1) route_held_out(grown);
+  }
+  router_.finish(view, splitter_->missing_rule(), node);
+}
+
+/// Follows route_held_out(), and parts those rows too.
+GrowingNode* NodeGrower::add_children(GrowingNode& parent, std::span<const double> shares) {
+  GrowingNode* children = parent.children = store_.add(shares.size());
+  for (std::size_t branch = 0; branch < shares.size(); ++branch)
+    children[branch].node.share = shares[branch];
+  const std::uint32_t count = parent.end_held_out - parent.first_held_out;
+  if (count == 0) return children;
+  std::uint32_t* rows = &growth_.held_out->rows[parent.first_held_out];
+  std::uint32_t* branches = held_out_branches_.data();  // the right side's rows take their place
+  std::uint32_t left = 0;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const std::uint32_t branch = final_branch(parent.node, branches[i], MissingRule::fallback);
+    branches[i - left] = rows[left] = rows[i];
+    left += branch ^ 1;
+  }
+  std::copy_n(branches, count - left, rows + left);
+  children[0].first_held_out = parent.first_held_out;
+  children[0].end_held_out = children[1].first_held_out = parent.first_held_out + left;
+  children[1].end_held_out = parent.end_held_out;
+  return children;
+}
+
+}  // namespace hornbeam

@@ -1,0 +1,66 @@
+// One thread's part in growing a tree: choose a node's split, route its rows, make its children.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "grow/growing_tree.hpp"
+#include "grow/partition.hpp"
+#include "grow/router.hpp"
+
+namespace hornbeam {
+
+/// A node that has been summarised, and may be split.
+struct OpenNode {
+  GrowingNode* grown;
+  Sample sample;
+  std::size_t depth;
+  const Node* pattern = nullptr;  ///< its place in Growth::start, if it is to take that split
+  bool inherits_histogram = false;
+  std::unique_ptr<Histogram> histogram = nullptr;  ///< that one, while it passes between threads
+};
+
+class NodeGrower {
+ public:
+  NodeGrower(const TrainingTable& table, const Splitter& splitter, const Growth& growth)
+      : table_(table), splitter_(splitter.fresh_copy()), growth_(growth) {}
+
+  /// Summarises a new node, and adds it to `open` if it may be split.
+  void start(OpenNode root, ThreadPool& threads, std::vector<OpenNode>& open);
+
+  /// Splits a node once, with the help of other threads, and adds its children to `open`.
+  void split_shared(OpenNode node, ThreadPool& threads, ObjectPool<Scratch>& helpers,
+                    std::vector<OpenNode>& open);
+
+  /// Grows a whole subtree on this thread, depth first.
+  void finish(OpenNode top, ThreadPool& threads);
+
+  NodeStore take_nodes() { return std::move(store_); }
+
+ private:
+  bool summarise(OpenNode& open);
+  void split(const OpenNode& open, std::vector<OpenNode>& stack);
+  /// As split(), again and again, but with the rows as masks. In grow/small_subtree.cpp.
+  void grow_small_subtree(const OpenNode& top);
+
+  // The steps that those two share.
+  void take_split(const Candidate& chosen, Node& node);
+  void release_splits(Node& node);
+  std::size_t route_held_out(const GrowingNode& grown);
+  void route(const NodeView& view, GrowingNode& grown);
+  GrowingNode* add_children(GrowingNode& parent, std::span<const double> shares);
+
+  const TrainingTable& table_;
+  std::unique_ptr<Splitter> splitter_;
+  const Growth& growth_;
+  ColumnLoop columns_;
+  Histogram histogram_;
+  RowMasks masks_;
+  Router router_;
+  Partition partition_;
+  NodeStore store_;
+  std::vector<Split> spare_splits_;  // lent to each node in turn, if splits are not kept
+  Buffer<std::uint32_t> held_out_branches_;
+};
+
+}  // namespace hornbeam

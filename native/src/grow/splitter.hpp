@@ -1,0 +1,44 @@
+// What a learner tells the builder.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "hornbeam/model.hpp"
+#include "split/candidate.hpp"
+#include "split/node_view.hpp"
+
+namespace hornbeam {
+
+/// Holds the working memory of its searches, so the builder makes a copy for each thread.
+class Splitter {
+ public:
+  virtual ~Splitter() = default;
+
+  virtual std::unique_ptr<Splitter> fresh_copy() const = 0;
+
+  /// Sets what a node says as a leaf: weight, label or value, and risk. It may leave the counts out
+  /// unless they are asked for.
+  virtual void summarise(const Sample& sample, bool with_counts, Node& node,
+                         RowLoops loops) const = 0;
+
+  /// A cheap test; if no child passes it, the orders need not be moved.
+  virtual bool may_split(const Sample& sample, const Node& node, std::size_t depth) const = 0;
+
+  /// Null if the node stays a leaf. Valid until the next call.
+  virtual const Candidate* choose(const NodeView& view, const Node& node) = 0;
+
+  /// May append surrogates to the node's primary split, given its answer by position.
+  virtual void add_surrogates(const NodeView&, std::span<const std::uint32_t> /*branches*/, Node&) {
+  }
+
+  virtual MissingRule missing_rule() const { return MissingRule::fallback; }
+
+  /// What choose() can do with row masks. To use any, every split must be two-way.
+  enum class MaskUse : std::uint8_t { none, cuts, cuts_and_levels };
+  virtual MaskUse mask_use() const { return MaskUse::none; }
+};
+
+}  // namespace hornbeam

@@ -1,0 +1,25 @@
+// Turning CART's settings into what the builder works with.
+#pragma once
+
+#include "grow/objective.hpp"
+#include "hornbeam/learners.hpp"
+
+namespace hornbeam {
+
+Task task_of(CriterionKind criterion);
+
+/// Refuses a setting that is out of range, or that belongs to the other task.
+void check_settings(const CartSettings& settings);
+
+/// Priors, class weights and costs as factors for rows with these labels and weights.
+ClassObjective::Settings class_settings(const CartSettings& settings, const Schema& schema,
+                                        std::span<const std::uint32_t> labels,
+                                        const WeightedRows& rows, ThreadPool& threads);
+
+/// The rank of each class in an ordered target; empty if the target has no order of its own.
+std::vector<std::uint32_t> class_ranks(const Column& target, const Schema& schema);
+
+/// What one unit of a node's risk is in the caller's units.
+double risk_unit(const TrainingTable& table, CriterionKind criterion);
+
+}  // namespace hornbeam

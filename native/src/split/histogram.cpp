@@ -1,0 +1,115 @@
+#include "split/histogram.hpp"
+
+#include <algorithm>
+
+#include "data/class_runs.hpp"
+#include "support/simd.hpp"
+
+namespace hornbeam {
+namespace {
+
+/// Clearing and reading this many sums costs about as much as grouping one cell without them.
+constexpr std::size_t kSumsPerCell = 16;
+constexpr std::size_t kCellsPerSharedPass = 100'000;
+constexpr std::size_t kCellsPerLook = std::size_t{1} << 24;
+
+/// Runs add(rows, first position, first column, end column) over all cells of the listed positions.
+/// Threads take columns, so no two write one bin.
+template <class Add>
+void share_columns(const RankTable& ranks, const Sample& sample, std::size_t begin, std::size_t end,
+                   RowLoops loops, const Add& add) {
+  const std::size_t width = ranks.width();
+  const auto add_columns = [&](std::size_t first, std::size_t last) {
+    if ((end - begin) * width < kCellsPerLook)
+      return add(std::span(sample.rows + begin, end - begin), begin, first, last);
+    const std::size_t step = kCellsPerLook / width;
+    for (std::size_t from = begin; from < end; from += step) {
+      loops.threads.check_interrupt();
+      add(std::span(sample.rows + from, std::min(step, end - from)), from, first, last);
+    }
+  };
+  if (!loops.shared || (end - begin) * width < kCellsPerSharedPass) return add_columns(0, width);
+  loops.threads.for_chunks(width, (width - 1) / loops.threads.size() + 1, add_columns);
+}
+
+void add_channel(const RankTable& ranks, const Sample& sample, const Channel& channel,
+                 std::int64_t* slab, RowLoops loops, std::int64_t each = 1) {
+  share_columns(ranks, sample, channel.begin, channel.end, loops,
+                [&](auto rows, std::size_t position, std::size_t first, std::size_t end) {
+                  if (channel.amounts == nullptr)
+                    return add_to_bins(ranks, rows, first, end, slab, [=](auto) { return each; });
+                  add_to_bins(
+                      ranks, rows, first, end, slab,
+                      [amounts = channel.amounts + position](auto i) { return amounts[i]; });
+                });
+}
+
+}  // namespace
+
+bool Histogram::tabulate(const TrainingTable& table, const Sample& sample,
+                         std::span<const Channel> channels, RowLoops loops) {
+  const RankTable& ranks = table.ranks();
+  const bool inherited = std::exchange(state_, State::stale) == State::handed_down;
+  if (ranks.width() == 0 || !table.paths().histograms ||
+      channels.size() * ranks.bins() > kSumsPerCell * sample.size * ranks.width())
+    return false;
+  const auto counts = [](const Channel& channel) { return channel.amounts == nullptr; };
+  const bool class_counts = table.schema().is_classifier() && std::ranges::all_of(channels, counts);
+  if (!inherited) fill(ranks, sample, channels, loops);
+  if (class_counts) {
+    slab_of_label_.reserve(table.schema().classes.size());
+    for (std::size_t c = 0; c < channels.size(); ++c) {
+      if (!inherited) slab_of_label_[channels[c].label] = c;
+      slab_of_channel_[c] = slab_of_label_[channels[c].label];
+    }
+    state_ = State::class_counts;
+  }
+
+  std::int64_t* rows = slab(slabs_);
+  std::fill_n(rows, bins_, 0);
+  if (std::ranges::none_of(channels, counts)) {
+    add_channel(ranks, sample, {0, static_cast<std::uint32_t>(sample.size), nullptr}, rows, loops);
+    return true;
+  }
+  vectorised(loops.threads.cpu(), [&, rows, bins = bins_] {
+    for (std::size_t c = 0; c < channels.size(); ++c) {
+      if (!counts(channels[c])) continue;
+      const std::int64_t* __restrict more = sums(c);
+      for (std::size_t bin = 0; bin < bins; ++bin) rows[bin] += more[bin];
+    }
+  });
+  return true;
+}
+
+void Histogram::fill(const RankTable& ranks, const Sample& sample,
+                     std::span<const Channel> channels, RowLoops loops) {
+  bins_ = ranks.bins();
+  slabs_ = channels.size();
+  cells_.reserve((slabs_ + 1) * bins_);
+  slab_of_channel_.resize(slabs_);
+  for (std::size_t c = 0; c < slabs_; ++c) {
+    slab_of_channel_[c] = c;
+    std::fill_n(slab(c), bins_, 0);
+    add_channel(ranks, sample, channels[c], slab(c), loops);
+  }
+}
+
+bool Histogram::hand_down(const TrainingTable& table, std::span<const Sample> children,
+                          std::size_t heir, RowLoops loops) {
+  std::size_t rows = 0;
+  for (const Sample& child : children) rows += child.size;
+  if (state_ != State::class_counts || !table.paths().subtraction || children[heir].weights ||
+      2 * children[heir].size < rows)
+    return false;
+  for (const Sample& child : children) {
+    if (&child == &children[heir]) continue;
+    for_each_class(child, table.labels(), [&](const ClassRun& run) {
+      add_channel(table.ranks(), child, {run.begin, run.end, nullptr},
+                  slab(slab_of_label_[run.label]), loops, -1);
+    });
+  }
+  state_ = State::handed_down;
+  return true;
+}
+
+}  // namespace hornbeam
