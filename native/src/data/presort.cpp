@@ -1,47 +1,73 @@
 #include "data/presort.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "support/elements.hpp"
 #include "support/simd.hpp"
 
 namespace hornbeam {
 namespace {
 
 constexpr std::size_t kLargestBin = 32'768;
+constexpr std::size_t kFewestRadixSorted = 32;
 constexpr int kTopBits = 13;
 
 std::uint32_t key_of(std::uint64_t item) { return item >> 32; }
 
-void starts_from_counts(std::span<std::uint32_t> counts) {
-  std::uint32_t start = 0;
-  for (std::uint32_t& count : counts) start += std::exchange(count, start);
-}
-
-/// Least significant digit first. Returns whichever of the two arrays ends up sorted.
-template <int kPasses>
-std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_t count,
-                          std::uint32_t lowest, int bits, std::vector<std::uint32_t>& counts) {
-  const int width = (bits + kPasses - 1) / kPasses;
-  const std::uint32_t buckets = 1U << width;
-  const auto digit = [=](std::uint64_t item, int pass) {
-    return ((key_of(item) - lowest) >> (pass * width)) & (buckets - 1);
+/// Sorts by the `2 * width` bits of the key from `shift` up, the lower half first. The keys become
+/// relative to `lowest`.
+void radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_t count, std::uint32_t lowest,
+                int shift, int width, std::vector<std::uint32_t>& counts) {
+  const std::size_t buckets = std::size_t{1} << width;
+  const auto low_digit = [=, shift = 32 + shift](std::uint64_t item) {
+    return (item >> shift) & (buckets - 1);
   };
-  counts.assign(std::size_t{kPasses} * buckets, 0);
-  std::uint32_t* next = counts.data();
+  const auto high_digit = [shift = 32 + shift + width](std::uint64_t item) {
+    return item >> shift;
+  };
+  counts.assign(2 * buckets, 0);
+  std::uint32_t* low = counts.data();
+  std::uint32_t* high = low + 1;  // interleaved, so that one addition sums both
+  for (std::size_t i = 0; i < count; ++i) items[i] -= std::uint64_t{lowest} << 32;
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t item = items[i];
-    for (int pass = 0; pass < kPasses; ++pass) ++next[pass * buckets + digit(item, pass)];
+    ++low[2 * low_digit(item)];
+    ++high[2 * high_digit(item)];
   }
-  for (int pass = 0; pass < kPasses; ++pass, next += buckets) {
-    if (next[digit(items[0], pass)] == count) continue;
-    starts_from_counts({next, buckets});
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint64_t item = items[i];
-      spare[next[digit(item, pass)]++] = item;
-    }
-    std::swap(items, spare);
+  std::uint64_t starts = 0;
+#pragma GCC unroll 8
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    const auto sizes = load<std::uint64_t>(low + 2 * bucket);
+    std::memcpy(low + 2 * bucket, &starts, sizeof starts);
+    starts += sizes;
   }
-  return items;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint64_t item = items[i];
+    spare[low[2 * low_digit(item)]++] = item;
+  }
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint64_t item = spare[i];
+    items[high[2 * high_digit(item)]++] = item;
+  }
+  for (std::size_t i = 0; i < count; ++i) items[i] += std::uint64_t{lowest} << 32;
+}
+
+/// The first item, from `first` on, whose key is below that of the one before it; else `count`.
+std::size_t find_descent(const std::uint64_t* items, std::size_t first, std::size_t count) {
+  constexpr std::size_t kStretch = 16;
+  for (; first + kStretch <= count; first += kStretch) {
+    std::uint64_t descents = 0;
+#pragma GCC unroll 1
+    for (std::size_t i = first; i < first + kStretch; ++i)
+      descents |= (items[i] >> 32) - (items[i - 1] >> 32);
+    if (descents >> 63 != 0) break;
+  }
+  while (first < count && items[first - 1] <= items[first]) ++first;
+  return first;
 }
 
 }  // namespace
@@ -105,18 +131,31 @@ void Presorter::divide(const ItemAt& item_at, std::size_t begin, std::size_t cou
 const Presorter::Item* Presorter::sort_bin(const Bin& bin, SortBuffers& buffers) {
   Item* items = items_.data() + bin.begin;
   if (bin.bits == 0) return items;
-  if (bin.count < 32) {
+  if (bin.count < kFewestRadixSorted) {
     std::sort(items, items + bin.count);
     return items;
   }
-  Item* spare = buffers.spare.reserve(bin.count);
   // A pass should not spend more on its counters than on its items.
-  const int widest = std::clamp<int>(std::bit_width(bin.count), 8, 11);
-  if (bin.bits <= 2 * widest)
-    return radix_sort<2>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
-  if (bin.bits <= 3 * widest)
-    return radix_sort<3>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
-  return radix_sort<4>(items, spare, bin.count, bin.lowest, bin.bits, buffers.counts);
+  const int width = std::min(std::clamp<int>(std::bit_width(bin.count), 6, 11), (bin.bits + 1) / 2);
+  const int shift = std::max(bin.bits - 2 * width, 0);
+  Item* spare = buffers.spare.reserve(bin.count);
+  radix_sort(items, spare, bin.count, bin.lowest, shift, width, buffers.counts);
+  // As a rule few items share the bits that were sorted by, and fewer are out of order.
+  for (std::size_t i = shift > 0 ? 1 : bin.count;
+       (i = find_descent(items, i, bin.count)) < bin.count;) {
+    const auto top_of = [&](std::size_t j) { return (key_of(items[j]) - bin.lowest) >> shift; };
+    std::size_t begin = i - 1;
+    const std::uint32_t top = top_of(i++);
+    while (begin > 0 && top_of(begin - 1) == top) --begin;
+    while (i < bin.count && top_of(i) == top) ++i;
+    if (i - begin < kFewestRadixSorted) {
+      std::sort(items + begin, items + i);
+    } else {
+      radix_sort(items + begin, spare, i - begin, bin.lowest + (top << shift), 0, (shift + 1) / 2,
+                 buffers.counts);
+    }
+  }
+  return items;
 }
 
 void Presorter::sort(const ExactValue& exact, Entry* out, RowLoops loops) {
@@ -177,8 +216,11 @@ void Presorter::emit(std::span<const Item> sorted, const ExactValue& exact, Entr
     out[present - 1] =
         static_cast<Entry>(sorted[present - 1]) | (present > 1 && same(present - 2, present - 1));
   }
+  const Item* __restrict items = sorted.data();
   for (std::size_t i = 1; i + 1 < present; ++i) {
-    out[i] = static_cast<Entry>(sorted[i]) | same(i - 1, i) | same(i, i + 1);
+    const auto is_tied = [](Item differences) { return ((differences >> 32) - 1) >> 63; };
+    out[i] = static_cast<Entry>(items[i] | is_tied(items[i] ^ items[i - 1]) |
+                                is_tied(items[i] ^ items[i + 1]));
   }
   if (!exact) return;
   for (std::size_t begin = 0; begin < present;) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+
 #include <cmath>
-#include <cstring>
+#include <type_traits>
 
 #include "support/numbers.hpp"
 
@@ -15,100 +15,134 @@ constexpr std::size_t kRowsPerRead = 256;
 /// A cache line of float32 cells, so that a row-major table is fetched about once.
 constexpr std::size_t kMostColumnsPerTask = 16;
 
-/// Numbers a column's values in the order they are met. 0 is for NaN.
-class ValueNumbers {
+/// Numbers a column's elements in the order they are met. It goes by their bits, so an element is
+/// converted only once, and equal values may get several numbers.
+class NumberedColumn {
  public:
-  explicit ValueNumbers(std::size_t limit) : limit_(limit) {
-    keys_[0] = std::bit_cast<std::uint64_t>(kNaN);
-  }
+  NumberedColumn(const RankTable::Offer& offer, std::span<const std::uint32_t> used,
+                 std::uint8_t* numbers)
+      : reader_(*offer.reader),
+        in_place_(reader_.column().missing.size == 0 && used.back() - used.front() < used.size()),
+        limit_(std::min(offer.most_distinct, RankTable::kMostDistinct) + 1),
+        numbers_(numbers) {}
 
-  /// Returns false if the column turns out to have too many values.
-  bool number(std::span<const double> values, std::uint8_t* out) {
-    for (const double value : values) {
-      const auto key = std::bit_cast<std::uint64_t>(value);
-      // Whole numbers differ only in their top bits, which a product alone would lose.
-      std::size_t slot = ((key ^ key >> 32) * 0x9E3779B97F4A7C15) >> (64 - kSlotBits);
-      while (keys_[slots_[slot]] != key) [[unlikely]] {
-        if (slots_[slot] != 0) {
-          slot = (slot + 1) % slots_.size();
-        } else if (std::isnan(value)) {
-          break;
-        } else if (!add(slot, value)) {
-          return false;
-        }
-      }
-      *out++ = slots_[slot];
+  bool is_few_valued() const { return few_valued_; }
+
+  /// Numbers the next rows, at most kRowsPerRead.
+  void add(std::span<const std::uint32_t> rows) {
+    const Column& column = reader_.column();
+    std::array<double, kRowsPerRead> values;
+    VectorView view = column.values;
+    view.data = view.at(rows.front());
+    if (!in_place_) {
+      reader_.gather(rows, values.data());
+      view = VectorView(values.data(), rows.size());
     }
-    return true;
+    visit_dtype(view.dtype, [&]<class T>(T) {
+      using Bits = std::conditional_t<
+          sizeof(T) == 8, std::uint64_t,
+          std::conditional_t<sizeof(T) == 4, std::uint32_t,
+                             std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>>;
+      add_elements<Bits>(static_cast<const char*>(view.data), view.byte_stride, rows);
+    });
   }
 
-  /// By number, from 1.
+  /// By number.
   std::vector<double> values() const {
     std::vector<double> values(count_);
-    for (std::size_t i = 0; i < count_; ++i) values[i] = std::bit_cast<double>(keys_[i + 1]) + 0.0;
+    reader_.gather({first_rows_.data(), count_}, values.data());
     return values;
   }
 
  private:
   static constexpr int kSlotBits = 12;
 
-  bool add(std::size_t slot, double value) {
-    // Integers this large may have merged as doubles, which the presort checks.
-    if (count_ == limit_ || (std::isfinite(value) && std::abs(value) >= 0x1p53)) return false;
-    keys_[++count_] = std::bit_cast<std::uint64_t>(value);
-    slots_[slot] = count_;
-    return true;
+  template <class Bits>
+  void add_elements(const char* next, std::ptrdiff_t stride, std::span<const std::uint32_t> rows) {
+    if (count_ == 0) {
+      keys_[count_++] = load<Bits>(next);
+      first_rows_[0] = rows.front();
+    }
+    std::uint8_t* out = numbers_;
+    const std::size_t count = rows.size();
+    numbers_ += count;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint64_t key = load<Bits>(next + static_cast<std::ptrdiff_t>(i) * stride);
+      std::size_t slot = (key * 0x9E3779B97F4A7C15) >> (64 - kSlotBits);
+      std::size_t number = slots_[slot];
+      if (keys_[number] != key) [[unlikely]] {
+        number = find_or_add(slot, key, rows[i]);
+        if (!few_valued_) return;
+      }
+      out[i] = number;
+    }
   }
 
+  /// An empty slot holds 0, which is also the number of the first element.
+  [[gnu::noinline]] std::size_t find_or_add(std::size_t slot, std::uint64_t key,
+                                            std::uint32_t row) {
+    for (; slots_[slot] != 0; slot = (slot + 1) % slots_.size()) {
+      if (keys_[slots_[slot]] == key) return slots_[slot];
+    }
+    if (keys_[0] == key) return 0;
+    few_valued_ = count_ < limit_;
+    if (!few_valued_) return 0;
+    keys_[count_] = key;
+    first_rows_[count_] = row;
+    return slots_[slot] = count_++;
+  }
+
+  const ColumnReader& reader_;
+  bool in_place_;  // else the rows are gathered first
   std::size_t limit_;
+  std::uint8_t* numbers_;
   std::size_t count_ = 0;
+  bool few_valued_ = true;
   std::array<std::uint8_t, 1 << kSlotBits> slots_{};
   std::array<std::uint64_t, RankTable::kMostDistinct + 1> keys_;
+  std::array<std::uint32_t, RankTable::kMostDistinct + 1> first_rows_;
 };
 
-struct NumberedColumn {
+struct RankedColumn {
   std::uint8_t* numbers;  ///< by place among the used rows
-  bool few_valued = true;
   bool has_missing = false;
-  std::vector<double> distinct = {};  ///< rising
-  std::vector<std::uint8_t> code_of_number = {};
+  std::vector<double> distinct = {};              ///< rising
+  std::vector<std::uint8_t> code_of_number = {};  ///< empty unless the column is taken
 
-  void rank(const std::vector<double>& by_number, std::size_t rows) {
-    distinct = by_number;
+  void rank(const std::vector<double>& by_number) {
+    for (const double value : by_number) {
+      // Integers this large may have merged as doubles, which the presort checks.
+      if (std::isfinite(value) && std::abs(value) >= 0x1p53) return;
+      has_missing |= std::isnan(value);
+      if (!std::isnan(value)) distinct.push_back(value + 0.0);
+    }
     std::ranges::sort(distinct);
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    code_of_number.assign(1, 0);
+    if (distinct.size() > RankTable::kMostDistinct) return;
     for (const double value : by_number)
-      code_of_number.push_back(std::ranges::upper_bound(distinct, value) - distinct.begin());
-    has_missing = std::memchr(numbers, 0, rows) != nullptr;
+      code_of_number.push_back(
+          std::isnan(value) ? 0 : std::ranges::upper_bound(distinct, value) - distinct.begin());
   }
 };
 
-void number_columns(std::span<const RankTable::Offer> offers, std::span<NumberedColumn> columns,
-                    std::span<const std::uint32_t> used, ThreadPool& threads) {
-  std::vector<ValueNumbers> numbers;
-  numbers.reserve(offers.size());
-  for (const RankTable::Offer& offer : offers)
-    numbers.emplace_back(std::min(offer.most_distinct, RankTable::kMostDistinct));
-  std::array<double, kRowsPerRead> tile;
-  std::size_t left = columns.size();
-  for (std::size_t first = 0; first < used.size() && left > 0; first += kRowsPerRead) {
+void rank_columns(std::span<const RankTable::Offer> offers, std::span<RankedColumn> ranked,
+                  std::span<const std::uint32_t> used, ThreadPool& threads) {
+  std::vector<NumberedColumn> columns;
+  columns.reserve(offers.size());
+  for (std::size_t j = 0; j < offers.size(); ++j)
+    columns.emplace_back(offers[j], used, ranked[j].numbers);
+  for (std::size_t first = 0;
+       first < used.size() && std::ranges::any_of(columns, &NumberedColumn::is_few_valued);
+       first += kRowsPerRead) {
     threads.check_interrupt_at(first);
-    const auto rows = used.subspan(first, std::min(kRowsPerRead, used.size() - first));
-    const auto values = std::span(tile).first(rows.size());
-    for (std::size_t j = 0; j < columns.size(); ++j) {
-      if (!columns[j].few_valued) continue;
-      if (rows.back() - rows.front() < rows.size()) {
-        offers[j].reader->read<double>(rows.front(), values);
-      } else {
-        offers[j].reader->gather(rows, values.data());
-      }
-      columns[j].few_valued = numbers[j].number(values, columns[j].numbers + first);
-      left -= columns[j].few_valued ? 0 : 1;
+    for (NumberedColumn& column : columns) {
+      if (column.is_few_valued())
+        column.add(used.subspan(first, std::min(kRowsPerRead, used.size() - first)));
     }
   }
   for (std::size_t j = 0; j < columns.size(); ++j) {
-    if (columns[j].few_valued) columns[j].rank(numbers[j].values(), used.size());
+    if (columns[j].is_few_valued()) ranked[j].rank(columns[j].values());
   }
 }
 
@@ -118,18 +152,18 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
                      ThreadPool& threads)
     : values_{kNaN}, column_of_bin_{0} {
   const Buffer<std::uint8_t> numbers(offers.size() * used.size());
-  std::vector<NumberedColumn> numbered(offers.size());
-  for (std::size_t j = 0; j < offers.size(); ++j) numbered[j].numbers = &numbers[j * used.size()];
+  std::vector<RankedColumn> ranked(offers.size());
+  for (std::size_t j = 0; j < offers.size(); ++j) ranked[j].numbers = &numbers[j * used.size()];
   const std::size_t per_task =
       std::clamp<std::size_t>(offers.size() / threads.size(), 1, kMostColumnsPerTask);
   threads.for_chunks(offers.size(), per_task, [&](std::size_t begin, std::size_t end) {
-    number_columns(offers.subspan(begin, end - begin),
-                   std::span(numbered).subspan(begin, end - begin), used, threads);
+    rank_columns(offers.subspan(begin, end - begin), std::span(ranked).subspan(begin, end - begin),
+                 used, threads);
   });
 
   for (std::uint32_t j = 0; j < offers.size(); ++j) {
-    const NumberedColumn& column = numbered[j];
-    if (!column.few_valued) continue;
+    const RankedColumn& column = ranked[j];
+    if (column.code_of_number.empty()) continue;
     if (column.has_missing) values_.push_back(kNaN);
     offsets_.push_back(values_.size() - 1);
     values_.insert(values_.end(), column.distinct.begin(), column.distinct.end());
@@ -145,8 +179,8 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
     for (; begin < end; begin += kRowsPerRead) {
       const std::size_t stop = std::min(end, begin + kRowsPerRead);
       for (std::size_t j = 0; j < stride; ++j) {
-        const std::uint8_t* from = numbered[columns_[j].source].numbers;
-        const std::uint8_t* code_of_number = numbered[columns_[j].source].code_of_number.data();
+        const std::uint8_t* from = ranked[columns_[j].source].numbers;
+        const std::uint8_t* code_of_number = ranked[columns_[j].source].code_of_number.data();
         std::uint8_t* out = codes + j;
 #pragma GCC unroll 4
         for (std::size_t i = begin; i < stop; ++i) out[rows[i] * stride] = code_of_number[from[i]];

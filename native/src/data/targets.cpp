@@ -25,12 +25,19 @@ std::vector<std::uint32_t> first_appearances(const Column& column,
                                              std::span<const std::uint32_t> rows,
                                              std::size_t limit) {
   return visit_dtype(column.values.dtype, [&]<class T>(T) {
+    const VectorView values = column.values;
+    const bool masked = column.missing.size > 0;
     std::array<bool, 256> small{};
     std::unordered_set<T> others;
     std::vector<std::uint32_t> firsts;
     for (const std::uint32_t row : rows) {
-      if (column.missing.size > 0 && is_missing(column, row)) continue;
-      const T element = load<T>(column.values.at(row));
+      if (masked && is_missing(column, row)) continue;
+      const T element = load<T>(values.at(row));
+      if constexpr (std::is_integral_v<T>) {
+        const auto whole = static_cast<std::uint64_t>(element);
+        if (whole < small.size() && small[whole]) [[likely]]
+          continue;
+      }
       const auto x = static_cast<double>(element);
       if (x >= 0 && x < small.size() && x == static_cast<int>(x)) {
         if (small[static_cast<int>(x)]) continue;
@@ -151,8 +158,13 @@ WeightedRows::WeightedRows(const Dataset& data, ThreadPool& threads) : weights(d
     }
     weights = listed_;
   }
-  rows =
-      select_rows(loops, count, std::identity(), [&](std::size_t row) { return weight(row) != 0; });
+  if (weights.empty()) {
+    rows.resize(count);
+    loops.each(count, [all = rows.data()](std::size_t row) { all[row] = row; });
+  } else {
+    rows = select_rows(loops, count, std::identity(),
+                       [&](std::size_t row) { return weights[row] != 0; });
+  }
   const auto weight_at = [&](std::size_t i) { return weights[rows[i]]; };
   if (!weights.empty() &&
       loops.count_if(rows.size(), [&](std::size_t i) { return weight_at(i) != 1; }) == 0)

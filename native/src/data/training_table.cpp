@@ -270,7 +270,10 @@ void TrainingTable::presort(const std::vector<std::uint8_t>& merged, ThreadPool&
     std::uint32_t* cells = root_.cells + slot * source_rows_;
     sorters.lend([&](Presorter& sorter) {
       std::uint32_t* keys = sorter.prepare(root_.size);
-      loops.each(root_.size, [=](std::size_t i) { keys[i] = cells[rows[i]]; });
+      loops.run(root_.size, [=](std::size_t begin, std::size_t end) {
+#pragma GCC unroll 8
+        for (std::size_t i = begin; i < end; ++i) keys[i] = cells[rows[i]];
+      });
       const Presorter::ExactValue exact = [&](std::uint32_t i) { return reader.at(rows[i]); };
       sorter.sort(merged[predictor.place] ? exact : nullptr, cells, loops);
     });

@@ -27,6 +27,10 @@ struct Growth {
   bool keep_splits = true;
   bool keep_counts = true;
   HeldOutRows* held_out = nullptr;
+  /// Leaves a node unsplit if no held-out row reaches it and its whole risk is less than any split
+  /// on a held-out row's way to it saves. Whatever grew there would be pruned before those splits,
+  /// so it could not change when they are.
+  bool only_for_held_out = false;
 
   /// A tree whose splits are taken over, with their surrogates if they have any. Counts and answers
   /// are worked out again, and its leaves stay leaves.

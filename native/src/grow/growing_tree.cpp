@@ -6,32 +6,24 @@ namespace hornbeam {
 
 Tree number_nodes(GrowingNode& root, std::size_t count, HeldOutRows* held_out,
                   ThreadPool& threads) {
-  constexpr std::size_t kNodesPerTask = 1024;
   Tree tree;
-  tree.nodes.resize(count);
+  tree.nodes.reserve(count);
   if (held_out) held_out->leaves.resize(held_out->rows.size());
-  // By id: first the node itself, and once that is emptied, its children.
-  RowVector<GrowingNode*> sources(count);
-  sources[0] = &root;
-  for (std::size_t id = 0, queued = 1, depth = 0; id < count; ++depth) {
-    const std::size_t level_end = queued;
-    threads.check_interrupt_at(depth);
-    threads.for_chunks(level_end - id, kNodesPerTask, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t i = id + begin; i < id + end; ++i) {
-        GrowingNode& source = *sources[i];
-        tree.nodes[i] = std::move(source.node);
-        sources[i] = source.children;
-        if (source.children == nullptr && source.first_held_out < source.end_held_out)
-          std::fill_n(&held_out->leaves[source.first_held_out],
-                      source.end_held_out - source.first_held_out, i);
-      }
-    });
-    for (; id < level_end; ++id) {
-      Node& node = tree.nodes[id];
-      if (!node.is_leaf()) node.first_child = queued;
-      for (std::uint32_t branch = 0; branch < node.n_children; ++branch)
-        sources[queued++] = sources[id] + branch;
-    }
+  RowVector<GrowingNode*> queue(count);
+  queue[0] = &root;
+  for (std::size_t id = 0, queued = 1; id < count; ++id) {
+    threads.check_interrupt_at(id);
+    GrowingNode& source = *queue[id];
+    constexpr std::size_t kAhead = 8;
+    __builtin_prefetch(queue[std::min(id + kAhead, queued - 1)]);
+    const std::uint32_t children = source.node.n_children;
+    source.node.first_child = children > 0 ? queued : 0;
+    for (std::uint32_t branch = 0; branch < children; ++branch)
+      queue[queued++] = source.children + branch;
+    tree.nodes.push_back(std::move(source.node));
+    if (held_out == nullptr || children > 0) continue;
+    std::fill(held_out->leaves.begin() + source.first_held_out,
+              held_out->leaves.begin() + source.end_held_out, id);
   }
   return tree;
 }

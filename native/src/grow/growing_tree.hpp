@@ -13,6 +13,9 @@ struct GrowingNode {
   GrowingNode* children = nullptr;
   std::uint32_t first_held_out = 0;  ///< its range of HeldOutRows::rows
   std::uint32_t end_held_out = 0;
+  double least_saving = kInfinity;  ///< of the splits above it that held-out rows pass
+
+  bool has_held_out() const { return first_held_out < end_held_out; }
 };
 
 /// Owns nodes, in blocks that never move. They are freed as a list, not as a tree, which could

@@ -17,7 +17,8 @@ constexpr std::size_t kSmallNodesPerLook = 32;
 void NodeGrower::start(OpenNode root, ThreadPool& threads, std::vector<OpenNode>& open) {
   ObjectPool<Scratch> helpers;
   columns_.join(threads, &helpers);
-  if (summarise(root)) open.push_back(std::move(root));
+  summarise(root.sample, root.grown->node);
+  if (may_split(root)) open.push_back(std::move(root));
   columns_.join(threads, nullptr);
 }
 
@@ -48,10 +49,8 @@ void NodeGrower::finish(OpenNode top, ThreadPool& threads) {
   }
 }
 
-bool NodeGrower::summarise(OpenNode& open) {
+bool NodeGrower::may_split(OpenNode& open) const {
   Node& node = open.grown->node;
-  node.n_samples = open.sample.size;
-  splitter_->summarise(open.sample, growth_.keep_counts, node, columns_.row_loops());
   if (open.pattern && growth_.regrow && open.pattern == &growth_.start->nodes[*growth_.regrow])
     open.pattern = nullptr;
   if (open.pattern == nullptr)
@@ -82,18 +81,23 @@ void NodeGrower::split(const OpenNode& open, std::vector<OpenNode>& stack) {
   const RowLoops loops = columns_.row_loops();
   const auto parts = partition_.move_rows(open.sample, router_.branches(), router_.rows_of_branch(),
                                           router_.shares(), loops);
+  for (std::uint32_t branch = 0; branch < parts.size(); ++branch)
+    summarise(parts[branch], children[branch].node);
   const std::size_t first = stack.size();
   for (std::uint32_t branch = 0; branch < parts.size(); ++branch) {
     OpenNode child{&children[branch], parts[branch], open.depth + 1};
     if (open.pattern) child.pattern = &growth_.start->nodes[open.pattern->first_child + branch];
-    if (summarise(child)) stack.push_back(std::move(child));
+    if (matters(*open.grown, children[branch]) && may_split(child))
+      stack.push_back(std::move(child));
     if (parts[branch].size > 0) continue;
     children[branch].node.label = node.label;
     children[branch].node.value = node.value;
   }
   const auto opened = std::span(stack).subspan(first);
   if (opened.empty()) return;
-  partition_.move_orders(table_.stored_as(Storage::presorted).size(), columns_);
+  partition_.move_orders(table_.stored_as(Storage::presorted).size(),
+                         {opened.front().grown == children, opened.back().grown != children},
+                         columns_);
   for (OpenNode& child : opened) child.sample.cells = parts[child.grown - children].cells;
 
   // The largest child goes next if it can have the histogram. Otherwise it goes last, so that the

@@ -38,7 +38,7 @@ class NodeGrower {
   NodeStore take_nodes() { return std::move(store_); }
 
  private:
-  bool summarise(OpenNode& open);
+  bool may_split(OpenNode& open) const;
   void split(const OpenNode& open, std::vector<OpenNode>& stack);
   /// As split(), again and again, but with the rows as masks. In grow/small_subtree.cpp.
   void grow_small_subtree(const OpenNode& top);
@@ -49,6 +49,20 @@ class NodeGrower {
   std::size_t route_held_out(const GrowingNode& grown);
   void route(const NodeView& view, GrowingNode& grown);
   GrowingNode* add_children(GrowingNode& parent, std::span<const double> shares);
+  void summarise(const Sample& sample, Node& node) const {
+    node.n_samples = sample.size;
+    splitter_->summarise(sample, growth_.keep_counts, node, columns_.row_loops());
+  }
+  /// As Growth::only_for_held_out has it. Both children must have been summarised.
+  bool matters(const GrowingNode& parent, GrowingNode& child) const {
+    if (!growth_.only_for_held_out) return true;
+    constexpr double kRounding = 1e-6;
+    const double saving = parent.node.risk * (1 - kRounding) - parent.children[0].node.risk -
+                          parent.children[1].node.risk;
+    child.least_saving =
+        parent.has_held_out() ? std::min(parent.least_saving, saving) : parent.least_saving;
+    return child.has_held_out() || child.node.risk >= child.least_saving;
+  }
 
   const TrainingTable& table_;
   std::unique_ptr<Splitter> splitter_;

@@ -80,21 +80,24 @@ std::span<const Sample> Partition::move_rows(const Sample& parent,
 
 void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops) {
   const std::uint32_t* branches = branches_.data();
-  rights_before_.assign(parent_.size / RowLoops::kRowsPerRange + 1, 0);
-  if (loops.shared) {
-    loops.run(parent_.size, [&](std::size_t begin, std::size_t end) {
+  const auto size = static_cast<std::uint32_t>(parent_.size);
+  const std::size_t ranges = RowLoops::count_ranges(size);
+  rights_before_.assign(ranges + 1, 0);
+  if (loops.shared && ranges > 1) {
+    loops.run(size, [&](std::size_t begin, std::size_t end) {
       rights_before_[begin / RowLoops::kRowsPerRange] =
           std::reduce(branches + begin, branches + end);
     });
     std::exclusive_scan(rights_before_.begin(), rights_before_.end(), rights_before_.begin(), 0U);
   }
+  rights_before_[ranges] = size - starts_[1];
   // Only the vector kernels read packed branches.
   packed_ = parent_.size < kPackedFrom || loops.threads.cpu() == CpuPath::portable
                 ? nullptr
                 : packed_memory_.reserve(parent_.size / PackedBranches::kPositions + 1);
   loops.run(parent_.size, [&, branches, rows, weights](std::size_t begin, std::size_t end) {
     Entry* destinations = destinations_.data();
-    const std::uint32_t* from = parent_.rows;
+
     const std::uint32_t rights = rights_before_[begin / RowLoops::kRowsPerRange];
     if (packed_) {
       vectorised(loops.threads.cpu(), [&] {
@@ -102,16 +105,11 @@ void Partition::move_two_ways(std::uint32_t* rows, double* weights, RowLoops loo
                       packed_ + begin / PackedBranches::kPositions);
       });
     }
-    std::uint32_t left = begin - rights;
-    std::uint32_t right = starts_[1] + rights;
-    for (std::size_t i = begin; i < end; ++i) {
-      const std::uint32_t branch = branches[i];
-      const std::uint32_t to = left ^ ((left ^ right) & (0 - branch));
-      right += branch;
-      left += branch ^ 1;
-      destinations[i] = entry_for(to);
-      rows[to] = from[i];
-    }
+    const std::uint32_t rights_after = rights_before_[RowLoops::count_ranges(end)];
+    part_rows({parent_.rows, branches, begin, end, static_cast<std::uint32_t>(begin - rights),
+               static_cast<std::uint32_t>(end - rights_after), starts_[1] + rights,
+               starts_[1] + rights_after, rows, destinations},
+              loops.threads.cpu());
     for (std::size_t i = begin; weights && i < end; ++i)
       weights[position_of(destinations[i])] = parent_.weights[i];
   });
@@ -147,7 +145,7 @@ void Partition::scatter(std::span<const Entry> order, Entry* out, Scratch& scrat
   }
 }
 
-void Partition::move_orders(std::size_t orders, ColumnLoop& columns) {
+void Partition::move_orders(std::size_t orders, std::array<bool, 2> wanted, ColumnLoop& columns) {
   const bool in_place = joined_.rows == parent_.rows;
   if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
   if (orders == 0) return;
@@ -159,7 +157,8 @@ void Partition::move_orders(std::size_t orders, ColumnLoop& columns) {
     Entry* out = joined_.cells + slot * joined_.cell_stride;
     Entry* spare = scratch.entries.reserve(parent_.size);
     if (two_ways_)
-      return part_two_ways({order, destinations_.data(), packed_, starts_[1], out, spare}, cpu);
+      return part_two_ways({order, destinations_.data(), packed_, starts_[1], out, spare, wanted},
+                           cpu);
     scatter(order, in_place ? spare : out, scratch);
     if (in_place) std::copy_n(spare, order.size(), out);
   });
@@ -176,7 +175,7 @@ Sample subsample(const TrainingTable& table, const Sample& sample,
   Partition partition;
   const std::span<const Sample> parts =
       partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
-  partition.move_orders(table.stored_as(Storage::presorted).size(), columns);
+  partition.move_orders(table.stored_as(Storage::presorted).size(), {true, false}, columns);
   return parts.front();
 }
 

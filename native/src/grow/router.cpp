@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+
+#include "support/simd.hpp"
 
 namespace hornbeam {
 
@@ -55,8 +58,15 @@ void Router::follow_ranks(const NodeView& view, const Predictor& predictor, cons
   }
   std::array<std::uint32_t, RankTable::kMostDistinct + 1> branch_of_code;
   branch_of_code[0] = kNoBranch;
-  for (std::size_t code = 1; code <= distinct; ++code)
-    branch_of_code[code] = branch_of_value(split, values[code]);
+  if (split.kind == SplitKind::threshold) {
+    const std::size_t low =
+        std::upper_bound(values + 1, values + 1 + distinct, split.threshold) - (values + 1);
+    std::fill_n(std::fill_n(&branch_of_code[1], low, split.inversed), distinct - low,
+                !split.inversed);
+  } else {
+    for (std::size_t code = 1; code <= distinct; ++code)
+      branch_of_code[code] = branch_of_value(split, values[code]);
+  }
   view.row_loops().run(size_,
                        [=, table = branch_of_code.data()](std::size_t begin, std::size_t end) {
 #pragma GCC unroll 4
@@ -101,13 +111,21 @@ void Router::count(std::uint32_t children, RowLoops loops) {
   const std::uint32_t* branches = branches_.data();
   rows_of_branch_.assign(children + 1, 0);
   if (children == 2) {
-    // Both counts in one sum. kNoBranch has both of the low bits, and branch 1 only the lowest.
-    const std::int64_t both = loops.whole_sum(size_, [=](std::size_t i) {
-      return std::int64_t{branches[i] & 2} << 31 | (branches[i] & 1);
+    std::atomic<std::size_t> not_left = 0;
+    std::atomic<std::size_t> unrouted = 0;
+    loops.run(size_, [&](std::size_t begin, std::size_t end) {
+      vectorised(loops.threads.cpu(), [&, branches, begin, end] {
+        std::uint32_t odd = 0;
+        std::uint32_t high = 0;
+        for (std::size_t i = begin; i < end; ++i) {
+          odd += branches[i] & 1;
+          high += branches[i] >> 31;
+        }
+        not_left += odd;
+        if (high > 0) unrouted += high;
+      });
     });
-    rows_of_branch_[2] = both >> 32;
-    rows_of_branch_[1] = (both & 0xFFFFFFFF) - rows_of_branch_[2];
-    rows_of_branch_[0] = size_ - rows_of_branch_[1] - rows_of_branch_[2];
+    rows_of_branch_ = {size_ - not_left, not_left - unrouted, unrouted};
   } else {
     for (std::size_t i = 0; i < size_; ++i) ++rows_of_branch_[std::min(branches[i], children)];
   }

@@ -52,7 +52,6 @@ class RowLists {
 }  // namespace
 
 void NodeGrower::grow_small_subtree(const OpenNode& top) {
-  const RowLoops loops = columns_.row_loops();
   const bool list_levels = splitter_->mask_use() == Splitter::MaskUse::cuts_and_levels;
   const RowMask all = ~RowMask{0} >> (kSmallNodeRows - top.sample.size);
   RowLists lists(top.sample);
@@ -72,6 +71,10 @@ void NodeGrower::grow_small_subtree(const OpenNode& top) {
     take_split(*chosen, node);
 
     RowMask left = chosen->goes_left;
+    if (left == 0 && chosen->split.kind == SplitKind::levels) {
+      const auto sent = masks_.route(chosen->split, table_.predictor_of(chosen->split.feature));
+      if ((sent[0] | sent[1]) == parent.rows) left = sent[0];
+    }
     std::array<double, 2> shares;
     const bool is_plain = left != 0 && !sample.weights && !growth_.all_surrogates &&
                           route_held_out(*parent.grown) == 0;
@@ -92,15 +95,18 @@ void NodeGrower::grow_small_subtree(const OpenNode& top) {
     GrowingNode* children = add_children(*parent.grown, shares);
     release_splits(node);
 
-    for (const SmallNode& child :
-         {SmallNode{children + 1, parent.rows ^ left, masks_.cuts(), parent.first + left_size,
-                    right_size, parent.depth + 1},
-          SmallNode{children, left, masks_.cuts(), parent.first, left_size, parent.depth + 1}}) {
+    const std::array<SmallNode, 2> both = {
+        {{children + 1, parent.rows ^ left, masks_.cuts(), parent.first + left_size, right_size,
+          parent.depth + 1},
+         {children, left, masks_.cuts(), parent.first, left_size, parent.depth + 1}}};
+    for (const SmallNode& child : both) {
       lists.view(child, sample);
-      child.grown->node.n_samples = child.size;
-      splitter_->summarise(sample, growth_.keep_counts, child.grown->node, loops);
-      stack[open] = child;
-      open += splitter_->may_split(sample, child.grown->node, child.depth) ? 1 : 0;
+      summarise(sample, child.grown->node);
+    }
+    for (const SmallNode& child : both) {
+      if (child.size == 1 || !matters(*parent.grown, *child.grown)) continue;
+      lists.view(child, sample);
+      if (splitter_->may_split(sample, child.grown->node, child.depth)) stack[open++] = child;
     }
   }
 }

@@ -4,11 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "support/simd.hpp"
-
-#if HORNBEAM_X86
-#include <immintrin.h>
-#endif
+#include "support/avx2.hpp"
 
 namespace hornbeam {
 namespace {
@@ -32,23 +28,6 @@ void part_portable(const TwoWay& job, std::size_t first, Entry* left, Entry* rig
 }
 
 #if HORNBEAM_X86
-
-/// For each 8-bit mask, the lanes whose bit is set, a byte each.
-constexpr auto kLanesOfMask = [] {
-  std::array<std::uint64_t, 256> table{};
-  for (unsigned mask = 0; mask < table.size(); ++mask) {
-    for (int lane = 7; lane >= 0; --lane) {
-      if ((mask >> lane) & 1) table[mask] = table[mask] << 8 | lane;
-    }
-  }
-  return table;
-}();
-
-HORNBEAM_AVX2 void store_lanes(Entry* out, __m256i entries, unsigned mask) {
-  const __m256i lanes =
-      _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<long long>(kLanesOfMask[mask])));
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(entries, lanes));
-}
 
 /// The destinations of eight entries. Plain loads take about half the time of the gather
 /// instruction.
@@ -103,31 +82,77 @@ HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t 
   return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
 }
 
-template <bool kPacked>
+/// Without kPacked, entries must be below 2^31.
+template <bool kPacked, bool kLeft = true, bool kRight = true>
 HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m256i flags = _mm256_set1_epi32(kFlags);
   const Entry* destinations = job.destinations;
   const PackedBranches* packed = job.packed;
   const std::size_t left_rows = job.left_rows;
-  const std::span<const std::uint32_t> from = job.cells;
+  const Entry* from = job.cells.data();
+  const std::size_t whole = job.cells.size() / 8 * 8;
   Entry* left = job.out;
   Entry* right = job.spare;
   std::size_t i = 0;
-  for (; i + 8 <= from.size(); i += 8) {
-    const __m256i cells = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&from[i]));
-    __m256i moved =
-        kPacked ? work_out(packed, left_rows, &from[i]) : look_up(destinations, &from[i]);
-    moved = _mm256_or_si256(moved, _mm256_and_si256(cells, flags));
+#pragma GCC unroll 2
+  for (; i < whole; i += 8) {
+    const __m256i found =
+        kPacked ? work_out(packed, left_rows, from + i) : look_up(destinations, from + i);
+    const __m256i moved = found | (avx2::load(from + i) & flags);
+    const __m256i as_right = _mm256_sub_epi32(moved, boundary);
+    const unsigned goes_left =
+        kPacked ? avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved)) ^ 0xFF
+                : avx2::signs(as_right);
+    if constexpr (kLeft) avx2::store_lanes(left, moved, goes_left);
+    if constexpr (kRight) avx2::store_lanes(right, as_right, goes_left ^ 0xFF);
+    left += std::popcount(goes_left);
+    right += 8 - std::popcount(goes_left);
+  }
+  part_portable(job, i, left, right);
+}
 
-    const __m256i goes_right = _mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved);
-    const auto mask = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(goes_right)));
-    store_lanes(left, moved, mask ^ 0xFF);
-    store_lanes(right, _mm256_sub_epi32(moved, boundary), mask);
+/// Returns what is left to do. A vector store runs past its rows, so near the end of a side, where
+/// another thread may be writing, they are written one by one.
+HORNBEAM_AVX2 RowsTwoWay part_rows_avx2(RowsTwoWay job) {
+  // By the lanes that go right: for each lane, four times the earlier ones that go its way.
+  static constexpr auto kEarlier = [] {
+    std::array<std::uint64_t, 256> table{};
+    for (unsigned mask = 0; mask < table.size(); ++mask) {
+      std::array<std::uint64_t, 2> sent{};
+      for (unsigned lane = 0; lane < 8; ++lane)
+        table[mask] |= (4 * sent[mask >> lane & 1]++) << (8 * lane);
+    }
+    return table;
+  }();
+  std::size_t left = job.left;
+  std::size_t right = job.right;
+  std::size_t i = job.begin;
+
+  const auto put = [&](std::size_t to, std::size_t end, __m256i rows, unsigned mask) HORNBEAM_AVX2 {
+    if (to + 8 <= end) [[likely]]
+      return avx2::store_lanes(job.out + to, rows, mask);
+    for (; mask != 0; mask &= mask - 1) job.out[to++] = job.rows[i + std::countr_zero(mask)];
+  };
+  for (; i + 8 <= job.end; i += 8) {
+    const __m256i goes_right = _mm256_slli_epi32(avx2::load(job.branches + i), 31);
+    const unsigned mask = avx2::signs(goes_right);
+    const __m256i rows = avx2::load(job.rows + i);
+    put(left, job.left_end, rows, mask ^ 0xFF);
+    put(right, job.right_end, rows, mask);
+    const __m256 first =
+        _mm256_blendv_ps(_mm256_castsi256_ps(_mm256_set1_epi32(static_cast<int>(entry_for(left)))),
+                         _mm256_castsi256_ps(_mm256_set1_epi32(static_cast<int>(entry_for(right)))),
+                         _mm256_castsi256_ps(goes_right));
+    avx2::store(job.destinations + i,
+                _mm256_add_epi32(_mm256_castps_si256(first), avx2::widen(kEarlier[mask])));
     left += 8 - std::popcount(mask);
     right += std::popcount(mask);
   }
-  part_portable(job, i, left, right);
+  job.begin = i;
+  job.left = left;
+  job.right = right;
+  return job;
 }
 
 HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
@@ -175,6 +200,8 @@ void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
   if (job.packed && cpu != CpuPath::portable) return part_avx2<true>(job);
   if (cpu == CpuPath::avx512) return part_avx512(job);
+  if (cpu == CpuPath::avx2 && !job.wanted[0]) return part_avx2<false, false, true>(job);
+  if (cpu == CpuPath::avx2 && !job.wanted[1]) return part_avx2<false, true, false>(job);
   if (cpu == CpuPath::avx2) return part_avx2<false>(job);
 #endif
   part_portable(job, 0, job.out, job.spare);
@@ -182,9 +209,27 @@ void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 
 }  // namespace
 
+void part_rows(const RowsTwoWay& job, [[maybe_unused]] CpuPath cpu) {
+  RowsTwoWay rest = job;
+#if HORNBEAM_X86
+  if (cpu != CpuPath::portable) rest = part_rows_avx2(job);
+#endif
+  std::uint32_t left = rest.left;
+  std::uint32_t right = rest.right;
+  for (std::size_t i = rest.begin; i < rest.end; ++i) {
+    const std::uint32_t branch = rest.branches[i];
+    const std::uint32_t to = left ^ ((left ^ right) & (0 - branch));
+    right += branch;
+    left += branch ^ 1;
+    rest.destinations[i] = entry_for(to);
+    rest.out[to] = rest.rows[i];
+  }
+}
+
 void part_two_ways(const TwoWay& job, CpuPath cpu) {
   part(cpu, job);
-  std::copy_n(job.spare, job.cells.size() - job.left_rows, job.out + job.left_rows);
+  if (job.wanted[1])
+    std::copy_n(job.spare, job.cells.size() - job.left_rows, job.out + job.left_rows);
 }
 
 }  // namespace hornbeam

@@ -159,7 +159,8 @@ class Cart {
                               {.all_surrogates = !table_.paths().lazy_surrogates,
                                .keep_splits = false,
                                .keep_counts = settings_.prune_on == PruneOn::brier,
-                               .held_out = &held_out});
+                               .held_out = &held_out,
+                               .only_for_held_out = table_.paths().short_folds});
       const std::vector<std::uint32_t> first_index =
           match_subtrees(assign_pruning_steps(tree, threads_), model_.pruning_path);
       HeldOutLosses losses = no_losses();

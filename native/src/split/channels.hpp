@@ -31,23 +31,26 @@ struct Batch {
 /// Zeroed when first allocated, since vector loops read a little past the end.
 class PaddedDoubles {
  public:
-  static constexpr std::size_t kLanes = 8;
+  static constexpr std::size_t kLanes = 4;
 
   /// Growing keeps the contents.
   double* reserve(std::size_t size) {
-    if (values_.size() < size + 2 * kLanes) values_.resize(size + 2 * kLanes);
+    if (size >= room_) grow(size);
     return values_.data();
   }
 
   double* data() { return values_.data(); }
 
  private:
+  [[gnu::noinline]] void grow(std::size_t size) { values_.resize((room_ = size + 1) + 4 * kLanes); }
+
   std::vector<double> values_;
+  std::size_t room_ = 0;
 };
 
 /// A Batch in `memory` with room for this many candidates.
 inline Batch make_batch(PaddedDoubles& memory, std::size_t channels, std::size_t candidates) {
-  const std::size_t stride = round_up(candidates, PaddedDoubles::kLanes) + PaddedDoubles::kLanes;
+  const std::size_t stride = round_up(candidates, 8) + 8;
   return {memory.reserve(channels * stride), static_cast<std::ptrdiff_t>(stride)};
 }
 

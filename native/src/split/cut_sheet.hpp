@@ -44,9 +44,10 @@ class CutSheet {
   PaddedDoubles gains_;
   std::vector<std::uint32_t> left_out_;
   std::vector<std::uint32_t> with_gaps_;
-  // A histogram's cut sends left the bins after `before`, up to `last`.
-  Buffer<std::uint32_t> before_, last_;
-  Buffer<std::uint64_t> running_;
+  // A histogram's cut sends one bin left and, where `carried` is all ones, what the cut before
+  // does.
+  Buffer<std::uint32_t> bins_;
+  Buffer<std::int64_t> carried_;
 };
 
 }  // namespace hornbeam

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "split/gains.hpp"
+
 namespace hornbeam {
 
 GroupScan::GroupScan(const SummedScorer& scorer, Scratch& scratch)
@@ -35,12 +37,11 @@ Cut GroupScan::best_cut(CutRange range, double floor) const {
   double* gains = scratch_.gains.reserve(count);
   scorer_.score(sums_before(range.first), round_up(count, PaddedDoubles::kLanes),
                 scratch_.totals.data(), gains, scratch_);
-  double most = 0;
-  for (std::size_t i = 0; i < count; ++i) most = std::max(most, gains[i]);
+  const CpuPath cpu = scratch_.threads->cpu();
+  const double most = highest_gain(gains, count, cpu);
   if (most < floor) return {};
-  std::size_t first = 0;
-  while (gains[first] < std::max(most * (1 - kTie), floor)) ++first;
-  return {range.first + first, most};
+  return {range.first + first_reaching(gains, count, std::max(most * (1 - kTie), floor), cpu),
+          most};
 }
 
 }  // namespace hornbeam

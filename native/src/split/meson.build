@@ -10,6 +10,7 @@ core_sources += files(
   'histogram.cpp',
   'hyperplane.cpp',
   'linear.cpp',
+  'mask_kernels.cpp',
   'medians.cpp',
   'multiway.cpp',
   'node_view.cpp',

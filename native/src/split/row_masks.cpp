@@ -3,50 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "split/histogram.hpp"
 #include "support/simd.hpp"
 
 namespace hornbeam {
-namespace {
-
-constexpr std::size_t kMasksAtOnce = PaddedDoubles::kLanes;
-
-constexpr auto kCountAsDouble = [] {
-  std::array<double, kSmallNodeRows + 1> counts{};
-  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = static_cast<double>(i);
-  return counts;
-}();
-
-void count_rows(RowMask members, std::span<const RowMask> masks, double* __restrict out) {
-  for (std::size_t first = 0; first < masks.size(); first += kMasksAtOnce) {
-#pragma GCC unroll 8
-    for (std::size_t i = first; i < first + kMasksAtOnce; ++i)
-      out[i] = kCountAsDouble[std::popcount(masks[i] & members)];
-  }
-}
-
-void add_amounts(const Channel& channel, const RowMask* bits, std::span<const RowMask> masks,
-                 double* __restrict out) {
-  for (std::size_t first = 0; first < masks.size(); first += kMasksAtOnce) {
-    std::array<std::int64_t, kMasksAtOnce> sums{};
-    for (std::size_t position = channel.begin; position < channel.end; ++position) {
-      const RowMask bit = bits[position];
-      const std::int64_t amount = channel.amounts[position];
-#pragma GCC unroll 1
-      for (std::size_t i = 0; i < kMasksAtOnce; ++i)
-        sums[i] += (masks[first + i] & bit) == 0 ? 0 : amount;
-    }
-    for (std::size_t i = 0; i < kMasksAtOnce; ++i) out[first + i] = static_cast<double>(sums[i]);
-  }
-}
-
-}  // namespace
 
 RowMasks::CutList RowMasks::assign(const TrainingTable& table, const Sample& root,
                                    bool list_levels) {
   root_ = {root.size, root.rows, nullptr, root.cells, root.cell_stride};
+  constexpr std::uint32_t kAtOnce = 4;
   const auto predictors = table.predictors();
   const std::size_t most_steps = predictors.size() * root.size + 1;
   step_rows_.reserve(most_steps);
@@ -56,7 +25,7 @@ RowMasks::CutList RowMasks::assign(const TrainingTable& table, const Sample& roo
   unlisted_.clear();
   steps_ = 0;
   cuts_ = {};
-  reserve_cuts(most_steps);
+  reserve_cuts(kGap + most_steps);
 
   const RankTable& ranks = table.ranks();
   rows_of_bin_.resize(ranks.bins());
@@ -65,7 +34,7 @@ RowMasks::CutList RowMasks::assign(const TrainingTable& table, const Sample& roo
                 [](std::size_t position) { return RowMask{1} << position; });
   }
   const RowMask all = ~RowMask{0} >> (kSmallNodeRows - root.size);
-  std::uint32_t cuts = 0;
+  std::uint32_t cuts = kGap;
   for (const Predictor& predictor : predictors) {
     const std::uint32_t first = steps_;
     if (predictor.storage == Storage::codes) {
@@ -78,18 +47,22 @@ RowMasks::CutList RowMasks::assign(const TrainingTable& table, const Sample& roo
                                 : add_presorted_steps(table, predictor);
     columns_[predictor.place] = {first, steps_, present};
     const std::uint32_t steps = steps_ - first;
+    // Whole vectors are written, and the next column writes over what is too much.
+    for (std::size_t step = first; step < steps_; step += kAtOnce)
+      std::fill_n(&step_places_[step], kAtOnce, predictor.place);
     if (present == all && steps == 1) continue;
     if (present != all || (!predictor.ordered && (!list_levels || steps > kMostListedLevels))) {
       unlisted_.push_back(predictor.place);
       continue;
     }
     const std::uint32_t end = predictor.ordered || steps == 2 ? steps_ - 1 : steps_;
-    for (std::uint32_t step = first; step < end; ++step, ++cuts) {
-      cut_rows_[cuts] = step_rows_[step];
-      cut_steps_[cuts] = step;
+    for (std::uint32_t i = 0; first + i < end; i += kAtOnce) {
+      std::memcpy(&cut_rows_[cuts + i], &step_rows_[first + i], kAtOnce * sizeof(RowMask));
+      std::iota(&cut_steps_[cuts + i], &cut_steps_[cuts + i] + kAtOnce, first + i);
     }
+    cuts += end - first;
   }
-  return {0, cuts};
+  return {kGap, cuts};
 }
 
 RowMask RowMasks::add_ranked_steps(const TrainingTable& table, const Predictor& predictor) {
@@ -101,11 +74,12 @@ RowMask RowMasks::add_ranked_steps(const TrainingTable& table, const Predictor& 
   const RowMask carried = predictor.ordered ? ~RowMask{0} : 0;
   RowMask present = 0;
   std::size_t step = steps_;
-  const auto take = [&, place = predictor.place](std::size_t code) {
+  const auto take = [&, step_rows = step_rows_.data(),
+                     step_values = step_values_.data()](std::size_t code) {
     const RowMask rows = std::exchange(rows_of_code[code], 0);
-    step_rows_[step] = rows | (present & carried);
-    step_values_[step] = values[code];
-    step_places_[step] = place;
+    step_rows[step] = rows | (present & carried);
+    step_values[step] = values[code];
+
     step += rows != 0;
     present |= rows;
   };
@@ -133,58 +107,24 @@ RowMask RowMasks::add_presorted_steps(const TrainingTable& table, const Predicto
   table.reader(predictor.feature).gather({root_.rows, root_.size}, values.data());
   const auto order = root_.order(predictor.slot);
   RowMask present = 0;
+  RowMask* rows = step_rows_.data();
+  double* step_values = step_values_.data();
   std::size_t end = steps_;
-  double last = kNaN;
+  std::uint64_t last = std::bit_cast<std::uint64_t>(kNaN);
   for (const Entry entry : order.first(count_present(order))) {
-    const double value = values[position_of(entry)];
-    end += value != last;
-    step_rows_[end - 1] = present |= RowMask{1} << position_of(entry);
-    step_values_[end - 1] = last = value;
-    step_places_[end - 1] = predictor.place;
+    const double value = values[position_of(entry)] + 0.0;
+    end += std::bit_cast<std::uint64_t>(value) !=
+           std::exchange(last, std::bit_cast<std::uint64_t>(value));
+    rows[end - 1] = present |= RowMask{1} << position_of(entry);
+    step_values[end - 1] = value;
   }
   steps_ = end;
   return present;
 }
 
-void RowMasks::reserve_cuts(std::size_t more) {
-  const std::size_t needed = cuts_.end + more + kMasksAtOnce;
-  if (cut_rows_.size() >= needed) return;
+void RowMasks::grow_cuts(std::size_t needed) {
   cut_rows_.resize(2 * needed);
   cut_steps_.resize(2 * needed);
-}
-
-void RowMasks::narrow_cuts(std::size_t min_rows, CpuPath cpu) {
-  reserve_cuts(cuts_.end - cuts_.begin);
-  std::size_t end = cuts_.end;
-  vectorised(cpu, [&end, min_rows, from = cuts_, node = rows_, rows = cut_rows_.data(),
-                   steps = cut_steps_.data()] {
-    const std::size_t slack = std::popcount(node) - 2 * min_rows;
-    std::size_t kept = from.end;
-    RowMask last = 0;
-    for (std::size_t i = from.begin; i < from.end; ++i) {
-      const RowMask left = rows[i] & node;
-      rows[kept] = left;
-      steps[kept] = steps[i];
-      kept += std::size_t{std::popcount(left) - min_rows <= slack} & (left != last);
-      last = left;
-    }
-    end = kept;
-  });
-  cuts_ = {cuts_.end, static_cast<std::uint32_t>(end)};
-}
-
-void RowMasks::add_up(std::span<const Channel> channels, std::span<const RowMask> masks, Batch out,
-                      CpuPath cpu) const {
-  vectorised(cpu, [=, bits = bits_] {
-    for (std::size_t c = 0; c < channels.size(); ++c) {
-      const Channel& channel = channels[c];
-      if (channel.amounts != nullptr) {
-        add_amounts(channel, bits, masks, out.channel(c));
-      } else {
-        count_rows(2 * bits[channel.end - 1] - bits[channel.begin], masks, out.channel(c));
-      }
-    }
-  });
 }
 
 void RowMasks::add_up(std::span<const Channel> channels, RowMask mask, double* out,

@@ -14,6 +14,7 @@
 // does. So a column that is constant in a node costs its subtree nothing.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -21,7 +22,7 @@
 
 #include "data/training_table.hpp"
 #include "split/candidate.hpp"
-#include "split/channels.hpp"
+#include "split/mask_kernels.hpp"
 
 namespace hornbeam {
 
@@ -54,12 +55,22 @@ class RowMasks {
   }
 
   /// Makes the node's own list, of the cuts that leave `min_rows` a side.
-  void narrow_cuts(std::size_t min_rows, CpuPath cpu);
+  void narrow(std::size_t min_rows, CpuPath cpu) {
+    const std::uint32_t count = cuts_.end - cuts_.begin;
+    reserve_cuts(kGap + count);
+    const Cuts inherited = own_cuts();
+    std::fill_n(inherited.rows + count, kGap, 0);
+    cuts_.begin = cuts_.end + kGap;
+    cuts_.end = cuts_.begin + narrow_cuts(inherited, count, rows_, min_rows, own_cuts(), cpu);
+  }
   CutList cuts() const { return cuts_; }
-  /// Room for `more` after the node's cuts, which it does not pass on. Invalidates the next two.
-  void reserve_cuts(std::size_t more);
-  RowMask* cut_rows() { return &cut_rows_[cuts_.begin]; }
-  std::uint32_t* cut_steps() { return &cut_steps_[cuts_.begin]; }
+  /// Room for `more` after the node's cuts, which it does not pass on. Moves own_cuts().
+  void reserve_cuts(std::size_t more) {
+    if (const std::size_t needed = cuts_.end + more + PaddedDoubles::kLanes;
+        needed > cut_rows_.size())
+      grow_cuts(needed);
+  }
+  Cuts own_cuts() { return {cut_rows_.data() + cuts_.begin, cut_steps_.data() + cuts_.begin}; }
 
   RowMask rows() const { return rows_; }
   /// The places of the predictors that are in no list.
@@ -70,20 +81,26 @@ class RowMasks {
   double value(std::size_t step) const { return step_values_[step]; }
   std::uint32_t place_of_step(std::size_t step) const { return step_places_[step]; }
 
-  /// Sets candidate i of `out` to the sums over masks[i], for a multiple of eight masks.
+  /// Sets candidate i of `out` to the sums over masks[i], for a multiple of four masks.
   void add_up(std::span<const Channel> channels, std::span<const RowMask> masks, Batch out,
-              CpuPath cpu) const;
+              CpuPath cpu) const {
+    add_up_masks(channels, rows_, bits_, masks, out, cpu);
+  }
 
   /// The sums over the node's rows in one mask.
   void add_up(std::span<const Channel> channels, RowMask mask, double* out, CpuPath cpu) const;
 
-  /// The node's rows that a split on one predictor with steps sends down each of two branches.
+  /// The node's rows that a split on one predictor sends down each of two branches; none if the
+  /// predictor has no steps.
   std::array<RowMask, 2> route(const Split& split, const Predictor& predictor) const;
 
   /// The node's order for a presorted predictor.
   void write_order(const Predictor& predictor, Entry* out) const;
 
  private:
+  static constexpr std::uint32_t kGap = 4;  // of empty masks before each list
+
+  void grow_cuts(std::size_t needed);
   RowMask add_ranked_steps(const TrainingTable& table, const Predictor& predictor);
   RowMask add_presorted_steps(const TrainingTable& table, const Predictor& predictor);
 

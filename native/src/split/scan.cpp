@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "split/gains.hpp"
+
 namespace hornbeam {
 namespace {
 
@@ -47,6 +49,7 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
   if (range.first > range.last || range.last >= column.order.size()) return {};
   const Blocks blocks = blocks_of(column.order);
   const double* bounds = criterion.bound_blocks(blocks, scratch);
+  const CpuPath cpu = scratch.threads->cpu();
   BestGains& best_gains = scratch.best_gains;
   best_gains.reset(floor);
 
@@ -60,9 +63,16 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
     if (left > run_begin) left = std::max(left, run_end);
     if (left > last) return;
     const double* gains = criterion.gains(blocks, b, scratch);
+    // The block's highest gain, if it lies at a cut, rules out all that rise towards it.
+    const double highest = highest_gain(gains + (left - start), last + 1 - left, cpu);
+    if (highest < best_gains.floor()) return;
+    const std::size_t peak =
+        left + first_reaching(gains + (left - start), last + 1 - left, highest, cpu);
+    const double least = column.same(peak - 1, peak) ? 0 : highest * (1 - kTie);
     for (; left <= last; ++left) {
-      if (!(gains[left - start] >= best_gains.floor())) [[likely]]
-        continue;
+      left += first_reaching(gains + (left - start), last + 1 - left,
+                             std::max(least, best_gains.floor()), cpu);
+      if (left > last) break;
       const std::size_t end = column.end_of_run(left - 1);
       if (end == left) {
         best_gains.add(gains[left - start], left);
@@ -82,12 +92,15 @@ Cut best_cut(const CutScorer& criterion, const SortedColumn& column, CutRange ra
   // The most promising block goes first, to raise the floor. The two at the ends are passed over
   // for this, since their bounds are the loosest.
   std::size_t top = first_block;
-  double top_bound = floor;
-  for (std::size_t b = first_block + 1; b < last_block; ++b) {
-    if (bounds[b] > top_bound) top_bound = bounds[top = b];
+  if (last_block > first_block + 1) {
+    const std::size_t inner = last_block - first_block - 1;
+    const double highest = highest_gain(bounds + first_block + 1, inner, cpu);
+    if (highest > floor) top += 1 + first_reaching(bounds + first_block + 1, inner, highest, cpu);
   }
   if (promising(top)) open(top);
   for (std::size_t b = first_block; b <= last_block; ++b) {
+    if (b < last_block)
+      b += first_reaching(bounds + b, last_block - b, best_gains.floor() * (1 - kBoundSlack), cpu);
     if (!promising(b) || b == top) continue;
     if (best_gains.best() >= ceiling && best_gains.winner() <= b * blocks.block) break;
     open(b);

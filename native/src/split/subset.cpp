@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kBatchBits = 6;
 constexpr std::size_t kBatchSize = std::size_t{1} << kBatchBits;
 constexpr int kMostMoveRounds = 50;
+constexpr std::size_t kMovesAtOnce = 8;
 
 /// Sums here have one more channel than the criterion's: the number of rows.
 class SubsetSearch {
@@ -163,13 +164,13 @@ class SubsetSearch {
     for (std::size_t c = 0; c <= channels_; ++c) {
       for (std::size_t g = 0; g < groups_; ++g) current[c] += sides_[g] == 0 ? sum(c, g) : 0;
     }
-    const Batch moved = candidates(PaddedDoubles::kLanes);
+    const Batch moved = candidates(kMovesAtOnce);
     double before = 0;
     for (int round = 0; round < kMostMoveRounds && gain > before; ++round) {
       scratch_.threads->check_interrupt();
       before = gain;
       for (std::size_t first = 0; first < groups_;) {
-        const std::size_t count = std::min(PaddedDoubles::kLanes, groups_ - first);
+        const std::size_t count = std::min(kMovesAtOnce, groups_ - first);
         for (std::size_t c = 0; c <= channels_; ++c) {
           for (std::size_t i = 0; i < count; ++i) {
             moved.channel(c)[i] =

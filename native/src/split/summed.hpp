@@ -13,7 +13,7 @@
 
 namespace hornbeam {
 
-/// Adds rows up. Outputs have room for PaddedDoubles::kLanes more candidates than are asked for.
+/// Adds rows up. Outputs have room for eight more candidates than are asked for.
 class Tally {
  public:
   virtual ~Tally() = default;

@@ -5,11 +5,7 @@
 #include <cstdlib>
 
 #include "data/class_runs.hpp"
-#include "support/simd.hpp"
-
-#if HORNBEAM_X86
-#include <immintrin.h>
-#endif
+#include "support/avx2.hpp"
 
 namespace hornbeam {
 namespace {
@@ -36,42 +32,72 @@ HORNBEAM_AVX512 inline std::size_t count_from_avx512(std::span<const Entry> entr
 }
 #endif
 
-/// Classes are ranges of positions, so without weights counting them takes only comparisons.
+/// Sets before[b] to how many entries of the first b blocks are below `limit`, from b = 1 on.
 template <class CountFrom>
-void count_by_comparing(const Blocks& blocks, std::span<const Channel> runs, Batch out,
-                        const CountFrom& count_from) {
-  const std::size_t count = blocks.count();
-  double* earlier = out.channel(0);
-  for (std::size_t b = 0; b < count; ++b)
-    earlier[b + 1] = static_cast<std::int32_t>((b + 1) * blocks.block);
-  earlier[count] = static_cast<double>(blocks.order.size());
-  for (std::size_t c = 1; c < runs.size(); ++c) {
-    double* later = out.channel(c);
-    std::int64_t reached = 0;
-    for (std::size_t b = 0; b < count; ++b)
-      later[b + 1] =
-          static_cast<double>(reached += count_from(blocks[b], entry_for(runs[c].begin)));
-    for (std::size_t b = 1; b <= count; ++b) earlier[b] -= later[b];
-    earlier = later;
-  }
+void count_below(const Blocks& blocks, Entry limit, double* before, const CountFrom& count_from) {
+  std::int64_t reached = 0;
+  for (std::size_t b = 0, count = blocks.count(); b < count; ++b)
+    before[b + 1] = static_cast<double>(reached += blocks[b].size() - count_from(blocks[b], limit));
 }
 
-void count_classes(const Blocks& blocks, std::span<const Channel> runs, Batch out, CpuPath cpu) {
+#if HORNBEAM_X86
+/// For entries below 2^31, and blocks of 16 or more.
+HORNBEAM_AVX2 void count_below_avx2(const Blocks& blocks, Entry limit, double* before) {
+  const __m256i limits = _mm256_set1_epi32(static_cast<int>(limit));
+  const auto below = [=](const Entry* eight)
+                         HORNBEAM_AVX2 { return _mm256_cmpgt_epi32(limits, avx2::load(eight)); };
+  const Entry* next = blocks.order.data();
+  const Entry* end = next + blocks.order.size();
+  const Entry* whole_end = next + (blocks.order.size() & (0 - blocks.block));
+  std::int64_t twice = 0;  // each entry leaves two bits in the mask
+  while (next < whole_end) {
+    for (const Entry* stop = next + blocks.block; next < stop; next += 16)
+      twice += std::popcount<unsigned>(
+          _mm256_movemask_epi8(_mm256_packs_epi32(below(next), below(next + 8))));
+    *++before = static_cast<double>(twice >> 1);
+  }
+  if (next == end) return;
+  for (; next + 8 <= end; next += 8)
+    twice += 2 * std::int64_t{std::popcount(avx2::signs(below(next)))};
+  for (; next < end; ++next) twice += *next < limit ? 2 : 0;
+  *++before = static_cast<double>(twice >> 1);
+}
+#endif
+
+void count_below(const Blocks& blocks, Entry limit, double* before, [[maybe_unused]] CpuPath cpu) {
 #if HORNBEAM_X86
   if (cpu == CpuPath::avx512) {
     return compiled_for_avx512([=] {
-      count_by_comparing(blocks, runs, out, [](auto entries, Entry least) {
-        return count_from_avx512(entries, least);
-      });
+      count_below(blocks, limit, before,
+                  [](auto entries, Entry least) { return count_from_avx512(entries, least); });
     });
   }
+  if (cpu == CpuPath::avx2) return count_below_avx2(blocks, limit, before);
 #endif
-  vectorised(cpu, [=] {
-    count_by_comparing(blocks, runs, out, [](std::span<const Entry> entries, Entry least) {
-      std::uint32_t count = 0;
-      for (const Entry entry : entries) count += entry >= least;
-      return count;
-    });
+  count_below(blocks, limit, before, [](std::span<const Entry> entries, Entry least) {
+    std::uint32_t count = 0;
+    for (const Entry entry : entries) count += entry >= least;
+    return count;
+  });
+}
+
+/// Classes are ranges of positions, so without weights counting them takes only comparisons.
+void count_classes(const Blocks& blocks, std::span<const Channel> runs, Batch out, CpuPath cpu) {
+  if (runs.back().end >> 29 != 0 && cpu == CpuPath::avx2) cpu = CpuPath::portable;
+  for (std::size_t c = 0; c + 1 < runs.size(); ++c)
+    count_below(blocks, entry_for(runs[c].end), out.channel(c), cpu);
+  vectorised(cpu, [=, count = static_cast<std::int32_t>(blocks.count()),
+                   block = static_cast<double>(blocks.block),
+                   size = static_cast<double>(blocks.order.size())] {
+    double* all = out.channel(runs.size() - 1);
+    for (std::int32_t b = 0; b < count; ++b) all[b] = b * block;
+    all[count] = size;
+    for (std::size_t c = runs.size() - 1; c > 0; --c) {
+      double* __restrict later = out.channel(c);
+      const double* __restrict earlier = out.channel(c - 1);
+      for (std::size_t b = 0; b < round_up(count + 1, PaddedDoubles::kLanes); ++b)
+        later[b] -= earlier[b];
+    }
   });
 }
 
@@ -124,7 +150,9 @@ void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> la
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
   const std::size_t count = blocks.count();
   for (std::size_t c = 0; c < channels_.size(); ++c) out.channel(c)[0] = 0;
-  if (weights_.data() == nullptr && channels_.size() <= (cpu_ == CpuPath::avx512 ? 10 : 4))
+  if (weights_.data() == nullptr && channels_.size() <= (cpu_ == CpuPath::avx512 ? 10
+                                                         : cpu_ == CpuPath::avx2 ? 6
+                                                                                 : 4))
     return count_classes(blocks, channels_, out, cpu_);
   if (channels_.size() == 2) {
     return vectorised(cpu_, [=, second_class = second_class_, weights = weights_.data()] {
@@ -170,7 +198,7 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   }
   // An entry changes one channel. Writing the new sum a whole vector ahead fills the gap up to that
   // channel's next change, so the cost per entry grows only by a vector for eight classes.
-  constexpr std::size_t kLanes = PaddedDoubles::kLanes;
+  constexpr std::size_t kLanes = 8;
   double* sums = scratch.work.reserve(channels_.size());
   for (std::size_t c = 0; c < channels_.size(); ++c) sums[c] = start.channel(c)[0];
   vectorised(cpu_, [=, channels = channels_.size(), channel = channel_of_position_.data(),
