@@ -12,6 +12,7 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kRowsPerRead = 256;
+constexpr std::size_t kCacheBytes = std::size_t{1} << 19;
 /// A cache line of float32 cells, so that a row-major table is fetched about once.
 constexpr std::size_t kMostColumnsPerTask = 16;
 
@@ -172,6 +173,7 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
   }
   if (columns_.empty()) return;
 
+  outgrows_cache_ = used.size() * width() > kCacheBytes;
   std::uint8_t* codes = codes_.reserve((used.back() + std::size_t{1}) * width());
   threads.for_chunks(used.size(), 16 * kRowsPerRead, [&](std::size_t begin, std::size_t end) {
     const std::size_t stride = width();

@@ -45,6 +45,8 @@ class RankTable {
   std::size_t width() const { return columns_.size(); }
   const std::uint8_t* row(std::size_t row) const { return codes_.data() + row * width(); }
 
+  bool outgrows_cache() const { return outgrows_cache_; }
+
   std::size_t bins() const { return values_.size(); }
   /// By column: what to add to a code to get its bin.
   std::span<const std::uint32_t> offsets() const { return offsets_; }
@@ -58,6 +60,7 @@ class RankTable {
   std::vector<double> values_;
   std::vector<std::uint32_t> column_of_bin_;
   Buffer<std::uint8_t> codes_;
+  bool outgrows_cache_ = false;
 };
 
 }  // namespace hornbeam

@@ -26,7 +26,7 @@ class NodeStore {
   GrowingNode* add(std::size_t count) {
     if (blocks_.empty() || blocks_.back().size() + count > blocks_.back().capacity())
       blocks_.emplace_back().reserve(std::max(count, std::clamp<std::size_t>(size_, 16, 512)));
-    std::vector<GrowingNode>& block = blocks_.back();
+    RowVector<GrowingNode>& block = blocks_.back();
     for (std::size_t i = 0; i < count; ++i) block.emplace_back();
     size_ += count;
     return &block.back() + 1 - count;
@@ -35,7 +35,7 @@ class NodeStore {
   std::size_t size() const { return size_; }
 
  private:
-  std::vector<std::vector<GrowingNode>> blocks_;
+  std::vector<RowVector<GrowingNode>> blocks_;
   std::size_t size_ = 0;
 };
 

@@ -33,9 +33,9 @@ std::pair<double, double> mass_and_purity(const Node& node, const std::vector<do
 
 void ClassObjective::summarise(const Sample& sample, bool with_counts, Node& node,
                                RowLoops loops) const {
-  if (sample.size > 0 && sample.size <= kSmallNodeRows && settings_.costs.empty() &&
-      !settings_.brier)
-    return summarise_few(sample, with_counts, node, loops);
+  const bool few = sample.size <= kSmallNodeRows || (!sample.weights && settings_.factors.empty());
+  if (sample.size > 0 && few && settings_.costs.empty() && !settings_.brier)
+    return summarise_present(sample, with_counts, node, loops);
   node.counts.assign(table_.schema().classes.size(), 0);
   for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
     node.counts[run.label] = sample.weight_between(run.begin, run.end, loops);
@@ -44,22 +44,35 @@ void ClassObjective::summarise(const Sample& sample, bool with_counts, Node& nod
 }
 
 /// Gives what label() would, from the classes present alone.
-void ClassObjective::summarise_few(const Sample& sample, bool with_counts, Node& node,
-                                   RowLoops loops) const {
+void ClassObjective::summarise_present(const Sample& sample, bool with_counts, Node& node,
+                                       RowLoops loops) const {
   if (with_counts) node.counts.resize(table_.schema().classes.size());
+  if (!sample.weights && settings_.factors.empty()) {
+    // The largest class, the first on a tie, has the largest of these keys.
+    std::uint64_t most = 0;
+    for_each_class(
+        sample, table_.labels(),
+        [&most, counts = with_counts ? node.counts.data() : nullptr](const ClassRun& run) {
+          if (counts) counts[run.label] = run.end - run.begin;
+          most = std::max(most, std::uint64_t{run.end - run.begin} << 32 | ~run.label);
+        });
+    node.weight = static_cast<std::uint32_t>(sample.size);
+    node.risk = static_cast<std::uint32_t>(sample.size - (most >> 32));
+    node.label = static_cast<ClassIndex>(~static_cast<std::uint32_t>(most));
+    return;
+  }
   std::array<double, kSmallNodeRows> masses;
   std::array<std::uint32_t, kSmallNodeRows> labels;
   std::size_t present = 0;
-  double weight = 0;
+  node.weight = 0;
   for_each_class(sample, table_.labels(), [&](const ClassRun& run) {
     const double count = sample.weight_between(run.begin, run.end, loops);
     if (with_counts) node.counts[run.label] = count;
-    weight += count;
+    node.weight += count;
     masses[present] = count * factor_of(settings_.factors, run.label);
     labels[present++] = run.label;
   });
-  const Labelling best = present == 1 ? Labelling{} : cheapest_class({masses.data(), present}, {});
-  node.weight = weight;
+  const Labelling best = cheapest_class({masses.data(), present}, {});
   node.risk = best.risk;
   node.label =
       static_cast<ClassIndex>(masses[index(best.label)] > 0 ? labels[index(best.label)] : 0);
@@ -116,15 +129,21 @@ void RegressionObjective::summarise_by_mean(const Sample& sample, Node& node,
                                             RowLoops loops) const {
   // Sums are taken about the median. It lies within one deviation of the mean, so neither a huge
   // offset nor the subtraction below loses precision.
-  const double pivot = median(sample, node.weight, loops).first;
+  const double pivot =
+      sample.weights ? median(sample, node.weight, loops).first : at(sample, (sample.size - 1) / 2);
   std::array<double, 2> totals{};
   loops.add_up(sample.size, totals, [&](std::size_t begin, std::size_t end, double* sums) {
     double sum = 0;
     double squares = 0;
-    for (std::size_t i = begin; i < end; ++i) {
+    const auto add = [&](std::size_t i, double weight) {
       const double residual = at(sample, i) - pivot;
-      sum += sample.weight(i) * residual;
-      squares += sample.weight(i) * residual * residual;
+      sum += weight * residual;
+      squares += weight * residual * residual;
+    };
+    if (sample.weights) {
+      for (std::size_t i = begin; i < end; ++i) add(i, sample.weights[i]);
+    } else {
+      for (std::size_t i = begin; i < end; ++i) add(i, 1);
     }
     sums[0] = sum;
     sums[1] = squares;

@@ -57,7 +57,7 @@ class ClassObjective final : public Objective {
   double loss(const Node& node, const Truth& truth, std::uint32_t row) const override;
 
  private:
-  void summarise_few(const Sample& sample, bool with_counts, Node& node, RowLoops loops) const;
+  void summarise_present(const Sample& sample, bool with_counts, Node& node, RowLoops loops) const;
 
   const TrainingTable& table_;
   Settings settings_;

@@ -38,6 +38,7 @@ class Partition {
   void lay_out_children(bool divided);
   void move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops);
   void move_many_ways(std::uint32_t* rows, double* weights);
+  const std::uint16_t* list_by_entry();
   void scatter(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
 
   Sample parent_;
@@ -51,6 +52,7 @@ class Partition {
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
   Buffer<PackedBranches> packed_memory_;
   PackedBranches* packed_ = nullptr;
+  Buffer<std::uint16_t> by_entry_;
   Buffer<Entry> copies_;
   Buffer<std::uint32_t> spare_rows_;
   Buffer<double> spare_weights_;

@@ -42,6 +42,13 @@ HORNBEAM_AVX2 inline __m256i look_up(const Entry* destinations, const Entry* ent
                             _mm256_blend_epi32(pair(4), pair(6), 0b11001100), 0b11110000);
 }
 
+/// The same in half the instructions, from a table that an entry indexes as it is.
+HORNBEAM_AVX2 inline __m256i look_up(const std::uint16_t* by_entry, const Entry* entries) {
+  const auto at = [=](int lane) { return static_cast<short>(by_entry[entries[lane]]); };
+  return _mm256_cvtepu16_epi32(
+      _mm_setr_epi16(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)));
+}
+
 HORNBEAM_AVX2 inline __m256i count_bits(__m256i lanes) {
   const __m256i in_nibble =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
@@ -82,9 +89,13 @@ HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t 
   return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
 }
 
-/// Without kPacked, entries must be below 2^31.
-template <bool kPacked, bool kLeft = true, bool kRight = true>
+enum class Source : std::uint8_t { by_entry, by_position, packed };
+
+/// Unless they are packed, entries must be below 2^31.
+template <Source kSource, bool kLeft = true, bool kRight = true>
 HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
+  constexpr bool kPacked = kSource == Source::packed;
+  const std::uint16_t* by_entry = job.by_entry;
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
   const __m256i flags = _mm256_set1_epi32(kFlags);
   const Entry* destinations = job.destinations;
@@ -97,9 +108,13 @@ HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   std::size_t i = 0;
 #pragma GCC unroll 2
   for (; i < whole; i += 8) {
-    const __m256i found =
-        kPacked ? work_out(packed, left_rows, from + i) : look_up(destinations, from + i);
-    const __m256i moved = found | (avx2::load(from + i) & flags);
+    __m256i moved;
+    if constexpr (kSource == Source::by_entry) {
+      moved = look_up(by_entry, from + i);
+    } else {
+      moved = kPacked ? work_out(packed, left_rows, from + i) : look_up(destinations, from + i);
+      moved |= avx2::load(from + i) & flags;
+    }
     const __m256i as_right = _mm256_sub_epi32(moved, boundary);
     const unsigned goes_left =
         kPacked ? avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved)) ^ 0xFF
@@ -110,6 +125,12 @@ HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
     right += 8 - std::popcount(goes_left);
   }
   part_portable(job, i, left, right);
+}
+
+template <Source kSource>
+void part_wanted(const TwoWay& job) {
+  if (!job.wanted[0]) return part_avx2<kSource, false, true>(job);
+  return job.wanted[1] ? part_avx2<kSource>(job) : part_avx2<kSource, true, false>(job);
 }
 
 /// Returns what is left to do. A vector store runs past its rows, so near the end of a side, where
@@ -198,11 +219,11 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
 
 void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
-  if (job.packed && cpu != CpuPath::portable) return part_avx2<true>(job);
+  if (job.packed && cpu != CpuPath::portable) return part_avx2<Source::packed>(job);
   if (cpu == CpuPath::avx512) return part_avx512(job);
-  if (cpu == CpuPath::avx2 && !job.wanted[0]) return part_avx2<false, false, true>(job);
-  if (cpu == CpuPath::avx2 && !job.wanted[1]) return part_avx2<false, true, false>(job);
-  if (cpu == CpuPath::avx2) return part_avx2<false>(job);
+  if (cpu == CpuPath::avx2)
+    return job.by_entry ? part_wanted<Source::by_entry>(job)
+                        : part_wanted<Source::by_position>(job);
 #endif
   part_portable(job, 0, job.out, job.spare);
 }

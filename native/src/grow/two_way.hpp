@@ -21,8 +21,9 @@ struct PackedBranches {
 struct TwoWay {
   std::span<const Entry> cells;
 
-  const Entry* destinations;     ///< by position, as grow/partition.hpp draws them
-  const PackedBranches* packed;  ///< the same, if they would outgrow the cache; else null
+  const Entry* destinations;      ///< by position, as grow/partition.hpp draws them
+  const PackedBranches* packed;   ///< the same, if they would outgrow the cache; else null
+  const std::uint16_t* by_entry;  ///< the same by entry, flags and all, if they fit; else null
   std::size_t left_rows;
   Entry* out;    ///< the left child's cells, then the right's; may be where they are now
   Entry* spare;  ///< a Buffer with room for as many

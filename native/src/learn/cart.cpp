@@ -124,7 +124,7 @@ class Cart {
     } else if (settings_.prune == PruneRule::none) {
       chosen = largest;
     }
-    if (prunes || tree.n_leaves() > most_leaves) prune(tree, chosen);
+    if (prunes || (settings_.max_leaf_nodes && tree.n_leaves() > most_leaves)) prune(tree, chosen);
     if (surrogates_wait) {
       root = table_.root();
       root.store = std::make_shared<SampleStore>();
@@ -212,6 +212,7 @@ class Cart {
 
   void restore_units(Tree& tree) {
     const double unit = risk_unit(table_, settings_.criterion);
+    if (unit == 1) return;
     RowLoops{threads_}.each(tree.nodes.size(), [&](std::size_t id) {
       Node& node = tree.nodes[id];
       node.value *= table_.target_unit();

@@ -32,8 +32,11 @@ inline std::uint32_t branch_of_value(const Split& split, double value) {
   if (split.kind != SplitKind::levels) return side_of(value, split.threshold, split.inversed);
   if (std::isnan(value)) return kNoBranch;
   const auto level = static_cast<LevelCode>(static_cast<std::uint32_t>(value));
-  const auto found = std::ranges::lower_bound(split.levels, level, {}, &LevelBranch::level);
-  return found != split.levels.end() && found->level == level ? found->branch : kNoBranch;
+  // A search with no branch to guess, since levels come at random.
+  const LevelBranch* found = split.levels.data();
+  for (std::size_t rest = split.levels.size(); rest > 1; rest -= rest / 2)
+    found += found[rest / 2].level <= level ? rest / 2 : 0;
+  return !split.levels.empty() && found->level == level ? found->branch : kNoBranch;
 }
 
 struct Decision {

@@ -166,7 +166,7 @@ const Candidate* PrimarySearch::best(const NodeView& node, const Criterion& crit
     winner = &first_best(std::span(candidates_).first(alone.size() + 1));
   }
   if (winner->gain == 0) return nullptr;
-  if (winner == candidates_.data() && winner->split.kind == SplitKind::levels) {
+  if (winner->split.kind == SplitKind::levels && winner->split.levels.empty()) {
     search(node.table.predictor_of(winner->split.feature), least, *winner, node.columns.scratch);
     if (winner->gain == 0) return nullptr;
   }

@@ -40,46 +40,54 @@ struct Candidates {
   }
 };
 
-void two_class_gini(const Candidates& in, double* __restrict out) {
-  const double* __restrict first = in.left.channel(0);
-  const double* __restrict second = in.left.channel(1);
+void two_class_gini(const Candidates& in, double* out) {
+  const double* first = in.left.channel(0);
+  const double* second = in.left.channel(1);
   const double f0 = in.factors[0];
   const double f1 = in.factors[1];
   const double t0 = in.total[0];
   const double t1 = in.total[1];
-  const double scale = 2 * (f0 * f1) * (f0 * f1) / (in.mass() + kTiny);
-  for (std::size_t i = 0; i < in.count; ++i) {
-    const double r0 = t0 - first[i];
-    const double r1 = t1 - second[i];
-    const double cross = first[i] * r1 - second[i] * r0;
-    out[i] =
-        scale * cross * cross / ((f0 * first[i] + f1 * second[i]) * (f0 * r0 + f1 * r1) + kTiny);
+  const double scale = 2 * (f0 * f1) * (f0 * f1) / (f0 * t0 + f1 * t1 + kTiny);
+  for (std::size_t i = 0, count = in.count; i < count; i += 4) {
+    const FourDoubles l0 = four_at(first + i);
+    const FourDoubles l1 = four_at(second + i);
+    const FourDoubles r0 = t0 - l0;
+    const FourDoubles r1 = t1 - l1;
+    const FourDoubles cross = l0 * r1 - l1 * r0;
+    four_at(out + i) = scale * cross * cross / ((f0 * l0 + f1 * l1) * (f0 * r0 + f1 * r1) + kTiny);
   }
 }
 
-/// As many_classes(), but with a few classes every sum stays in a register.
-template <std::size_t kClasses>
-void few_class_gini(const Candidates& in, double* __restrict out) {
+/// Takes eight candidates through all the classes, so that their sums stay in registers. Where
+/// masses are `kCounts` of rows every product is exact, and a shorter form gives the same bits.
+template <bool kCounts>
+void many_class_gini(const Candidates in, double* out) {
   const double mass = in.mass();
-  std::array<double, kClasses> factor;
-  std::array<double, kClasses> total;
-  std::copy_n(in.factors.begin(), kClasses, factor.begin());
-  std::copy_n(in.total, kClasses, total.begin());
-  const Batch left = in.left;
-  for (std::size_t i = 0; i < in.count; ++i) {
-    double on_left = 0;
-    double on_right = 0;
-    for (std::size_t k = 0; k < kClasses; ++k) {
-      on_left += factor[k] * left.channel(k)[i];
-      on_right += factor[k] * (total[k] - left.channel(k)[i]);
+  for (std::size_t first = 0; first < in.count; first += 8) {
+    FourDoubles on_left[2] = {};
+    FourDoubles on_right[2] = {};
+    FourDoubles squares[2] = {};
+    for (std::size_t k = 0; k < in.factors.size(); ++k) {
+      for (std::size_t half = 0; half < 2; ++half) {
+        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half);
+        on_left[half] += kCounts ? l : in.factors[k] * l;
+        if constexpr (!kCounts) on_right[half] += in.factors[k] * (in.total[k] - l);
+      }
     }
-    double squares = 0;
-    for (std::size_t k = 0; k < kClasses; ++k) {
-      const double l = left.channel(k)[i];
-      const double d = factor[k] * (l * on_right - (total[k] - l) * on_left);
-      squares += d * d;
+    for (std::size_t k = 0; k < in.factors.size(); ++k) {
+      for (std::size_t half = 0; half < 2; ++half) {
+        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half);
+        const FourDoubles d =
+            kCounts ? l * mass - in.total[k] * on_left[half]
+                    : in.factors[k] * (l * on_right[half] - (in.total[k] - l) * on_left[half]);
+        squares[half] += d * d;
+      }
     }
-    out[i] = squares / (on_left * on_right * mass + kTiny);
+    for (std::size_t half = 0; half < 2; ++half) {
+      if constexpr (kCounts) on_right[half] = mass - on_left[half];
+      four_at(out + first + 4 * half) =
+          squares[half] / (on_left[half] * on_right[half] * mass + kTiny);
+    }
   }
 }
 
@@ -125,9 +133,7 @@ void many_classes(const Candidates& in, CriterionKind kind, std::span<const std:
   const auto fold = [&](const auto& step) {
     fold_imbalances(in, order, on_left, on_right, running, out, step);
   };
-  if (kind == CriterionKind::gini) {
-    fold([](double sum, double&, double d) { return sum + d * d; });
-  } else if (kind == CriterionKind::twoing) {
+  if (kind == CriterionKind::twoing) {
     fold([](double sum, double&, double d) { return sum + std::abs(d); });
     for (std::size_t i = 0; i < in.count; ++i) out[i] = out[i] * out[i] / 2;
   } else {
@@ -182,13 +188,14 @@ void ClassCriterion::prepare(const Sample& sample, const Node& node, RowLoops lo
   const auto classes = tally_.channels();
   double largest = 1;
   if (rules_.factors.empty()) {
-    factors_.resize(classes.size(), 1);
+    if (factor_memory_.size() < classes.size()) factor_memory_.resize(classes.size(), 1);
   } else {
-    factors_.clear();
-    for (const Channel& channel : classes) factors_.push_back(rules_.factors[channel.label]);
-    largest = std::max(std::ranges::max(factors_), kTiny);
-    for (double& factor : factors_) factor /= largest;
+    factor_memory_.clear();
+    for (const Channel& channel : classes) factor_memory_.push_back(rules_.factors[channel.label]);
+    largest = std::max(std::ranges::max(factor_memory_), kTiny);
+    for (double& factor : factor_memory_) factor /= largest;
   }
+  factors_ = {factor_memory_.data(), classes.size()};
   if (in_order_.size() < classes.size() || !rules_.ranks.empty()) {
     in_order_.resize(classes.size());
     std::iota(in_order_.begin(), in_order_.end(), 0);
@@ -198,6 +205,7 @@ void ClassCriterion::prepare(const Sample& sample, const Node& node, RowLoops lo
                       [&](std::uint32_t c) { return rules_.ranks[classes[c].label]; });
   }
   unit_ = tally_.weights().unit() * largest;
+  masses_are_counts_ = rules_.factors.empty() && !sample.weights && sample.size >> 26 == 0;
   // Logarithms keep an error in proportion to the weight; the other formulas square theirs.
   negligible_ =
       node.weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
@@ -270,11 +278,9 @@ void ClassCriterion::score(Batch left, std::size_t count, const double* total, d
   if (has_shortcut() && kind_ != CriterionKind::entropy) {
     return vectorised(cpu_, [&in, out] { two_class_gini(in, out); });
   }
-  if (kind_ == CriterionKind::gini && factors_.size() <= 5) {
-    return vectorised(cpu_, [&in, out] {
-      if (in.factors.size() == 3) return few_class_gini<3>(in, out);
-      return in.factors.size() == 4 ? few_class_gini<4>(in, out) : few_class_gini<5>(in, out);
-    });
+  if (kind_ == CriterionKind::gini) {
+    if (masses_are_counts_) return vectorised(cpu_, [&in, out] { many_class_gini<true>(in, out); });
+    return vectorised(cpu_, [&in, out] { many_class_gini<false>(in, out); });
   }
   double* work = scratch.work.reserve(3 * count);
   vectorised(cpu_, [&] {
@@ -297,14 +303,16 @@ void ClassCriterion::bound(Batch left, std::size_t count, const double* total, d
   for (std::size_t i = 0; i < count; ++i) out[i] = std::max(out[i], other[i]);
 }
 
-double ClassCriterion::mean(Batch sums) const {
-  double mass = 0;
-  double moment = 0;
-  for (std::size_t c = 0; c < factors_.size(); ++c) {
-    mass += factors_[c] * sums.channel(c)[0];
-    moment += factors_[c] * sums.channel(c)[0] * tally_.channels()[c].label;
+void ClassCriterion::means(Batch sums, std::size_t count, double* out) const {
+  for (std::size_t i = 0; i < count; ++i) {
+    double mass = 0;
+    double moment = 0;
+    for (std::size_t c = 0; c < factors_.size(); ++c) {
+      mass += factors_[c] * sums.channel(c)[i];
+      moment += factors_[c] * sums.channel(c)[i] * tally_.channels()[c].label;
+    }
+    out[i] = moment / (mass + kTiny);
   }
-  return moment / (mass + kTiny);
 }
 
 }  // namespace hornbeam

@@ -42,7 +42,7 @@ class ClassCriterion final : public SummedCriterion {
              Scratch& scratch) const override;
   void bound(Batch left, std::size_t count, const double* total, double* out,
              Scratch& scratch) const override;
-  double mean(Batch sums) const override;
+  void means(Batch sums, std::size_t count, double* out) const override;
   bool has_shortcut() const override { return tally_.channels().size() == 2; }
 
  private:
@@ -50,7 +50,9 @@ class ClassCriterion final : public SummedCriterion {
   const ClassRules& rules_;
   CriterionKind kind_ = rules_.kind;
   ClassTally tally_;
-  std::vector<double> factors_;          // by channel
+  std::vector<double> factor_memory_;
+  std::span<const double> factors_;  // by channel
+  bool masses_are_counts_ = false;
   std::vector<std::uint32_t> in_order_;  // channels, by the rank of their class
   CpuPath cpu_ = CpuPath::portable;
 };

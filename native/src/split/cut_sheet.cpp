@@ -37,6 +37,30 @@ double gain_of_column(const double* gains, const std::uint32_t* ids, const BestC
   return gain;
 }
 
+/// Makes a split of two sides, with the lower mean on the left; on a tie, the last level goes
+/// right.
+void list_subset(const RowMasks& masks, const RowMasks::Column& column,
+                 std::array<RowMask, 4> sides, const SummedCriterion& criterion, Candidate& best,
+                 Scratch& scratch) {
+  const auto channels = criterion.tally().channels();
+  const Batch sums = make_batch(scratch.running_sums, channels.size(), sides.size());
+  masks.add_up(channels, sides, sums, scratch.threads->cpu());
+  std::array<double, 2> means;
+  criterion.means(sums, 2, means.data());
+  std::size_t last = column.end_step - 1;
+  while (masks.step_rows(last) == 0) --last;
+  const bool swapped =
+      means[0] == means[1] ? (masks.step_rows(last) & sides[0]) != 0 : means[0] > means[1];
+  const RowMask right = sides[swapped ? 0 : 1];
+  for (std::size_t step = column.first_step; step <= last; ++step) {
+    if (const RowMask rows = masks.step_rows(step); rows != 0)
+      best.split.levels.push_back(
+          {static_cast<LevelCode>(static_cast<std::uint32_t>(masks.value(step))),
+           (rows & right) != 0});
+  }
+  if ((sides[0] | sides[1]) == masks.rows()) best.goes_left = masks.rows() ^ right;
+}
+
 }  // namespace
 
 /// Lists the bins that hold rows, except each column's last. Returns how many.
@@ -226,8 +250,17 @@ void CutSheet::search(const NodeView& node, RowMasks& masks, const SummedCriteri
   const RowMasks::Column& column = masks.column(predictor.place);
   best.reset(predictor);
   best.gain = gain_of_column(gains, steps, cut, count, column.end_step);
-  if (!predictor.ordered) return;
   const RowMask left = masks.own_cuts().rows[winner];
+  if (!predictor.ordered) {
+    // Among subsets that tie, the column's own search has its rule.
+    const RowMask right = (masks.rows() & column.present) ^ left;
+    for (std::size_t i = winner + 1; i < count && masks.place_of_step(steps[i]) == predictor.place;
+         ++i) {
+      const RowMask other = masks.own_cuts().rows[i];
+      if (gains[i] >= cut.tied && other != left && other != right) return;
+    }
+    return list_subset(masks, column, {left, right}, criterion, best, scratch);
+  }
   std::size_t next = steps[winner] + 1;
   while (masks.step_rows(next) == left) ++next;
   place_threshold(best.split, masks.value(steps[winner]), masks.value(next));

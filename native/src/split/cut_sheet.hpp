@@ -24,8 +24,8 @@ class CutSheet {
     bool learn_missing = false;
   };
 
-  /// Each makes `best` the best split on the sheet that reaches `floor`. Of a split by level it
-  /// gives only the feature and the gain.
+  /// Each makes `best` the best split on the sheet that reaches `floor`. A split by level may be
+  /// left with no levels listed, for its column's own search to find.
   void search(const NodeView& node, const Histogram& histogram, const SummedCriterion& criterion,
               const Rules& rules, double floor, Candidate& best);
   void search(const NodeView& node, RowMasks& masks, const SummedCriterion& criterion,

@@ -1,6 +1,8 @@
 #include "split/histogram.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "data/class_runs.hpp"
 #include "support/simd.hpp"
@@ -65,7 +67,10 @@ bool Histogram::tabulate(const TrainingTable& table, const Sample& sample,
     state_ = State::class_counts;
   }
 
+  rows_ = sums(0);
+  if (counts(channels[0]) && channels[0].end == sample.size) return true;
   std::int64_t* rows = slab(slabs_);
+  rows_ = rows;
   std::fill_n(rows, bins_, 0);
   if (std::ranges::none_of(channels, counts)) {
     add_channel(ranks, sample, {0, static_cast<std::uint32_t>(sample.size), nullptr}, rows, loops);
@@ -87,11 +92,36 @@ void Histogram::fill(const RankTable& ranks, const Sample& sample,
   slabs_ = channels.size();
   cells_.reserve((slabs_ + 1) * bins_);
   slab_of_channel_.resize(slabs_);
+  std::iota(slab_of_channel_.begin(), slab_of_channel_.end(), 0);
+  if (slabs_ == 2 && channels[0].begin == channels[1].begin)
+    return fill_both(ranks, sample, channels, loops);
   for (std::size_t c = 0; c < slabs_; ++c) {
-    slab_of_channel_[c] = c;
     std::fill_n(slab(c), bins_, 0);
     add_channel(ranks, sample, channels[c], slab(c), loops);
   }
+}
+
+/// A weight and an amount, which every row has, take one addition.
+void Histogram::fill_both(const RankTable& ranks, const Sample& sample,
+                          std::span<const Channel> channels, RowLoops loops) {
+  using Both [[gnu::vector_size(16)]] = std::int64_t;  // allocations are aligned for it
+  std::int64_t* side_by_side = paired_cells_.reserve(2 * bins_);
+  std::fill_n(side_by_side, 2 * bins_, 0);
+  share_columns(ranks, sample, 0, sample.size, loops,
+                [&](auto rows, std::size_t position, std::size_t first, std::size_t end) {
+                  add_to_bins(ranks, rows, first, end, reinterpret_cast<Both*>(side_by_side),
+                              [position, weights = channels[0].amounts,
+                               amounts = channels[1].amounts](std::size_t i) {
+                                return Both{weights ? weights[position + i] : 1,
+                                            amounts[position + i]};
+                              });
+                });
+  vectorised(loops.threads.cpu(), [side_by_side, bins = bins_, out = slab(0)] {
+    for (std::size_t bin = 0; bin < bins; ++bin) {
+      out[bin] = side_by_side[2 * bin];
+      out[bins + bin] = side_by_side[2 * bin + 1];
+    }
+  });
 }
 
 bool Histogram::hand_down(const TrainingTable& table, std::span<const Sample> children,

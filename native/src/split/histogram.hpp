@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "data/training_table.hpp"
@@ -23,7 +24,7 @@ class Histogram {
 
   /// By bin.
   const std::int64_t* sums(std::size_t channel) const { return slab(slab_of_channel_[channel]); }
-  const std::int64_t* rows() const { return slab(slabs_); }
+  const std::int64_t* rows() const { return rows_; }
 
   /// Takes out the rows of all children but one, if that saves work. Returns whether it did, and
   /// then the next sample to be tabulated must be the heir.
@@ -39,10 +40,15 @@ class Histogram {
   void fill(const RankTable& ranks, const Sample& sample, std::span<const Channel> channels,
             RowLoops loops);
 
+  void fill_both(const RankTable& ranks, const Sample& sample, std::span<const Channel> channels,
+                 RowLoops loops);
+
   State state_ = State::stale;
   std::size_t bins_ = 0;
   std::size_t slabs_ = 0;  // one more holds the rows
   Buffer<std::int64_t> cells_;
+  Buffer<std::int64_t> paired_cells_;
+  const std::int64_t* rows_ = nullptr;
   std::vector<std::uint32_t> slab_of_channel_;
   Buffer<std::uint32_t> slab_of_label_;  // set only for the classes that have one
 };
@@ -51,31 +57,32 @@ class Histogram {
 template <class Cell, class Amount>
 void add_to_bins(const RankTable& ranks, std::span<const std::uint32_t> rows, std::size_t first,
                  std::size_t end, Cell* bins, const Amount amount) {
-  constexpr std::size_t kRowsAhead = 16;
-  const std::uint32_t* offsets = ranks.offsets().data();
-  const std::uint8_t* table = ranks.row(0);
+  const std::uint32_t* offsets = ranks.offsets().data() + first;
+  const std::uint8_t* table = ranks.row(0) + first;
   const std::size_t width = ranks.width();
-  std::size_t i = 0;
-  // Four rows share the look-up of each column's bins.
-  for (; i + 4 <= rows.size(); i += 4) {
-    for (std::size_t ahead = i + kRowsAhead; ahead < i + kRowsAhead + 4; ++ahead)
-      __builtin_prefetch(table + rows[std::min(ahead, rows.size() - 1)] * width + first);
-    const std::uint8_t* codes[4];
-    Cell amounts[4];
-    for (std::size_t k = 0; k < 4; ++k) {
-      codes[k] = table + rows[i + k] * width;
-      amounts[k] = amount(i + k);
-    }
-    for (std::size_t j = first; j < end; ++j) {
+  const std::size_t columns = end - first;
+  // Several rows share the look-up of each column's bins.
+  const auto add_rows = [=]<std::size_t... kRow>(std::size_t i, std::index_sequence<kRow...>) {
+    const std::uint8_t* const codes[] = {table + rows[i + kRow] * width...};
+    const Cell amounts[] = {amount(i + kRow)...};
+    for (std::size_t j = 0; j < columns; ++j) {
       Cell* column = bins + offsets[j];
-      for (std::size_t k = 0; k < 4; ++k) column[codes[k][j]] += amounts[k];
+      asm("" : "+r"(column));  // or GCC adds the offset to each code instead
+      ((column[codes[kRow][j]] += amounts[kRow]), ...);
     }
+  };
+  constexpr std::size_t kAtOnce = 6;
+  constexpr std::size_t kRowsAhead = 18;
+  std::size_t i = 0;
+  for (; i + kAtOnce <= rows.size(); i += kAtOnce) {
+    if (ranks.outgrows_cache() && i + kRowsAhead + kAtOnce <= rows.size()) {
+      for (const std::uint32_t row : rows.subspan(i + kRowsAhead, kAtOnce))
+        __builtin_prefetch(table + row * width);
+    }
+    add_rows(i, std::make_index_sequence<kAtOnce>());
   }
-  for (; i < rows.size(); ++i) {
-    const std::uint8_t* codes = table + rows[i] * width;
-    const Cell own = amount(i);
-    for (std::size_t j = first; j < end; ++j) bins[offsets[j] + codes[j]] += own;
-  }
+  for (; i + 2 <= rows.size(); i += 2) add_rows(i, std::make_index_sequence<2>());
+  if (i < rows.size()) add_rows(i, std::make_index_sequence<1>());
 }
 
 }  // namespace hornbeam

@@ -21,11 +21,14 @@ void SquaredError::prepare(const Sample& sample, const Node& node, RowLoops loop
   const double magnitude =
       std::sqrt(node.risk) * std::sqrt(node.weight) + std::abs(node.value) * 0x1p-52 * node.weight;
   const double scale = exact_sum_scale(magnitude);
-  const std::int64_t sum = loops.whole_sum(
-      sample.size,
-      [&sample, amounts, scale, values = values_.data(), mean = node.value](std::size_t i) {
-        return amounts[i] = to_fixed(sample.weight(i) * scale * (values[sample.rows[i]] - mean));
-      });
+  const auto amount = [=, rows = sample.rows, values = values_.data(), mean = node.value](
+                          std::size_t i, double weight) {
+    return amounts[i] = to_fixed(weight * scale * (values[rows[i]] - mean));
+  };
+  const std::int64_t sum =
+      sample.weights ? loops.whole_sum(sample.size,
+                                       [&](std::size_t i) { return amount(i, sample.weights[i]); })
+                     : loops.whole_sum(sample.size, [=](std::size_t i) { return amount(i, 1); });
   tally_.prepare(sample.size, weights_.data(), amounts, {weights_.sum(0, sample.size), sum}, cpu_);
   unit_ = 1 / (scale * weights_.unit()) / scale;
   negligible_ = 1e-16 * node.risk / unit_;
@@ -34,13 +37,12 @@ void SquaredError::prepare(const Sample& sample, const Node& node, RowLoops loop
 void SquaredError::score(Batch left, std::size_t count, const double* total, double* out,
                          Scratch&) const {
   vectorised(cpu_, [=, all_weight = total[kWeight], all_sum = total[kSum]] {
-    const double* __restrict weight = left.channel(kWeight);
-    const double* __restrict sum = left.channel(kSum);
-    double* __restrict gains = out;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double rest = all_weight - weight[i];
-      const double cross = sum[i] * rest - (all_sum - sum[i]) * weight[i];
-      gains[i] = cross * cross / (weight[i] * rest * all_weight + kTinyWeight);
+    for (std::size_t i = 0; i < count; i += 4) {
+      const FourDoubles weight = four_at(left.channel(kWeight) + i);
+      const FourDoubles sum = four_at(left.channel(kSum) + i);
+      const FourDoubles rest = all_weight - weight;
+      const FourDoubles cross = sum * rest - (all_sum - sum) * weight;
+      four_at(out + i) = cross * cross / (weight * rest * all_weight + kTinyWeight);
     }
   });
 }
@@ -66,8 +68,8 @@ void SquaredError::bound(Batch left, std::size_t count, const double* total, dou
   });
 }
 
-double SquaredError::mean(Batch sums) const {
-  return sums.channel(kSum)[0] / sums.channel(kWeight)[0];
+void SquaredError::means(Batch sums, std::size_t count, double* out) const {
+  for (std::size_t i = 0; i < count; ++i) out[i] = sums.channel(kSum)[i] / sums.channel(kWeight)[i];
 }
 
 }  // namespace hornbeam

@@ -22,7 +22,7 @@ class SquaredError final : public SummedCriterion {
              Scratch& scratch) const override;
   void bound(Batch left, std::size_t count, const double* total, double* out,
              Scratch& scratch) const override;
-  double mean(Batch sums) const override;
+  void means(Batch sums, std::size_t count, double* out) const override;
   bool has_shortcut() const override { return true; }
 
  private:

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "split/cluster.hpp"
+#include "split/gains.hpp"
 
 namespace hornbeam {
 namespace {
@@ -14,6 +15,28 @@ constexpr std::size_t kBatchBits = 6;
 constexpr std::size_t kBatchSize = std::size_t{1} << kBatchBits;
 constexpr int kMostMoveRounds = 50;
 constexpr std::size_t kMovesAtOnce = 8;
+
+/// Equal means keep their order.
+void rank_by_mean(const double* means, std::span<std::uint32_t> ranking) {
+  constexpr std::size_t kMostCounted = 20;
+  if (ranking.size() > kMostCounted) {
+    std::iota(ranking.begin(), ranking.end(), 0);
+    std::ranges::sort(ranking, {}, [&](std::uint32_t g) { return std::pair(means[g], g); });
+    return;
+  }
+  // Counting the lower ones takes no branch that could be guessed wrong.
+  std::array<std::uint32_t, kMostCounted> lower{};
+  for (std::uint32_t g = 1; g < ranking.size(); ++g) {
+    std::uint32_t own = 0;
+    for (std::uint32_t earlier = 0; earlier < g; ++earlier) {
+      const std::uint32_t overtakes = means[g] < means[earlier];
+      lower[earlier] += overtakes;
+      own += overtakes ^ 1;
+    }
+    lower[g] = own;
+  }
+  for (std::uint32_t g = 0; g < ranking.size(); ++g) ranking[lower[g]] = g;
+}
 
 /// Sums here have one more channel than the criterion's: the number of rows.
 class SubsetSearch {
@@ -34,6 +57,7 @@ class SubsetSearch {
     double gain = 0;
     if (criterion_.has_shortcut()) {
       gain = try_prefixes(floor);
+      if (in_order_of_mean_) return gain;
     } else if (ceiling() >= floor) {
       gain = groups_ <= limits_.max_categories ? try_all_groups(floor) : try_clusters();
     }
@@ -59,15 +83,18 @@ class SubsetSearch {
   }
 
   bool allowed(Batch left, std::size_t i) const {
+    if (limits_.min_rows == 1) return true;
     const double rows = left.channel(channels_)[i];
     return std::min(rows, scratch_.groups.rows() - rows) >= limits_.min_rows;
   }
 
   void offer(Batch left, std::size_t count, std::uint64_t first_id) {
     const double* gains = score(left, count);
+    const CpuPath cpu = scratch_.threads->cpu();
+    const double least = limits_.min_rows == 1 ? highest_gain(gains, count, cpu) * (1 - kTie) : 0;
     for (std::size_t i = 0; i < count; ++i) {
-      if (gains[i] >= scratch_.best_gains.floor() && allowed(left, i))
-        scratch_.best_gains.add(gains[i], first_id + i);
+      i += first_reaching(gains + i, count - i, std::max(least, scratch_.best_gains.floor()), cpu);
+      if (i < count && allowed(left, i)) scratch_.best_gains.add(gains[i], first_id + i);
     }
   }
 
@@ -77,12 +104,12 @@ class SubsetSearch {
   double try_prefixes(double floor) {
     std::vector<std::uint32_t>& ranking = scratch_.ranking;
     ranking.resize(groups_);
-    std::iota(ranking.begin(), ranking.end(), 0);
+
     double* means = scratch_.bounds.reserve(groups_);
-    for (std::size_t g = 0; g < groups_; ++g) means[g] = criterion_.mean(sums_.from(g));
-    std::ranges::sort(ranking, {}, [&](std::uint32_t g) { return std::pair(means[g], g); });
+    criterion_.means(sums_, groups_, means);
+    rank_by_mean(means, ranking);
     const Batch left = candidates(groups_);
-    for (std::size_t c = 0; c <= channels_; ++c) {
+    for (std::size_t c = 0; c < searched_channels_; ++c) {
       double total = 0;
       for (std::size_t i = 0; i < groups_; ++i) left.channel(c)[i] = total += sum(c, ranking[i]);
     }
@@ -94,6 +121,7 @@ class SubsetSearch {
       if (unlimited >= floor && unlimited * (1 - kTie) > scratch_.best_gains.best())
         return try_all_groups(floor);
     }
+    in_order_of_mean_ = true;
     if (scratch_.best_gains.empty()) return 0;
     const std::size_t prefix = scratch_.best_gains.winner();
     for (std::size_t i = 0; i < groups_; ++i) sides_[ranking[i]] = i < prefix ? 0 : 1;
@@ -107,7 +135,7 @@ class SubsetSearch {
     const std::size_t low_bits = std::min(items - 1, kBatchBits);
     const std::size_t count = std::size_t{1} << low_bits;
     const Batch left = candidates(count);
-    for (std::size_t c = 0; c <= channels_; ++c) {
+    for (std::size_t c = 0; c < searched_channels_; ++c) {
       double* sums = left.channel(c);
       sums[0] = 0;
       for (std::size_t bit = 0, filled = 1; bit < low_bits; ++bit, filled *= 2) {
@@ -120,7 +148,7 @@ class SubsetSearch {
     for (std::uint64_t step = 1; step >> (items - 1 - low_bits) == 0; ++step) {
       const int flipped = std::countr_zero(step);
       const std::uint64_t high = step ^ (step >> 1);  // Gray code: one item changes side a step
-      for (std::size_t c = 0; c <= channels_; ++c) {
+      for (std::size_t c = 0; c < searched_channels_; ++c) {
         const double amount = item_sum(c, low_bits + flipped) * ((high >> flipped) & 1 ? 1 : -1);
         double* sums = left.channel(c);
         for (std::size_t i = 0; i < kBatchSize; ++i) sums[i] += amount;
@@ -197,7 +225,9 @@ class SubsetSearch {
       std::fill_n(both.channel(c), 2, 0.0);
       for (std::size_t g = 0; g < groups_; ++g) both.channel(c)[sides_[g]] += sum(c, g);
     }
-    if (criterion_.mean(both) <= criterion_.mean(both.from(1))) return;
+    std::array<double, 2> means;
+    criterion_.means(both, 2, means.data());
+    if (means[0] <= means[1]) return;
     for (std::uint8_t& side : sides_) side ^= 1;
   }
 
@@ -208,6 +238,9 @@ class SubsetSearch {
   std::vector<std::uint8_t>& sides_;
   std::size_t groups_;
   std::size_t channels_;
+  /// With no limit on rows they need not be counted: an empty side gains nothing.
+  std::size_t searched_channels_ = channels_ + (limits_.min_rows > 1 ? 1 : 0);
+  bool in_order_of_mean_ = false;  // so the lower one is on the left already
 };
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "split/criterion.hpp"
 
@@ -16,11 +15,14 @@ namespace hornbeam {
 /// Adds rows up. Outputs have room for eight more candidates than are asked for.
 class Tally {
  public:
+  Tally() = default;
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
   virtual ~Tally() = default;
 
   std::span<const Channel> channels() const { return channels_; }
   /// By channel, over the whole node.
-  const double* totals() const { return totals_.data(); }
+  const double* totals() const { return totals_; }
 
   /// Candidate b of `out` becomes the sum of the first b blocks, for b up to blocks.count(). It
   /// has room for one more channel, for the use of bound().
@@ -30,8 +32,8 @@ class Tally {
                        Scratch& scratch) const = 0;
 
  protected:
-  std::vector<Channel> channels_;
-  std::vector<double> totals_;
+  std::span<const Channel> channels_;
+  const double* totals_ = nullptr;
 };
 
 class SummedScorer : public virtual CutScorer {
@@ -46,7 +48,8 @@ class SummedScorer : public virtual CutScorer {
   Batch sum_groups(Scratch& scratch) const;
 
   virtual const Tally& tally() const = 0;
-  /// out[i] = the gain of putting candidate i on the left. `count` is a multiple of kLanes.
+  /// out[i] = the gain of putting candidate i on the left. `count` is a multiple of four, and
+  /// four more may be read and written.
   virtual void score(Batch left, std::size_t count, const double* total, double* out,
                      Scratch& scratch) const = 0;
   /// out[i] >= the gain of any cut on the way from candidate i to candidate i + 1.
@@ -69,8 +72,8 @@ class SummedCriterion : public Criterion, public SummedScorer {
 
   double best_subset(const SubsetLimits& limits, double floor, Scratch& scratch) const final;
 
-  /// The mean target of candidate 0.
-  virtual double mean(Batch sums) const = 0;
+  /// The mean target of each of `count` candidates.
+  virtual void means(Batch sums, std::size_t count, double* out) const = 0;
   /// Whether some prefix of the groups, sorted by mean, is always a best subset.
   virtual bool has_shortcut() const = 0;
 };

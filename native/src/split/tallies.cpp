@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 
 #include "data/class_runs.hpp"
 #include "support/avx2.hpp"
@@ -103,10 +104,7 @@ void count_classes(const Blocks& blocks, std::span<const Channel> runs, Batch ou
 
 }  // namespace
 
-void FixedWeights::assign(const Sample& sample, double total, RowLoops loops) {
-  data_ = nullptr;
-  unit_ = 1;
-  if (sample.weights == nullptr) return;
+void FixedWeights::scale(const Sample& sample, double total, RowLoops loops) {
   const double scale = exact_sum_scale(total);
   std::int64_t* fixed = memory_.reserve(sample.size);
   loops.run(sample.size, [=, weights = sample.weights](std::size_t begin, std::size_t end) {
@@ -121,30 +119,29 @@ void ClassTally::prepare(const Sample& sample, std::span<const std::uint32_t> la
                          RowLoops loops) {
   cpu_ = loops.threads.cpu();
   weights_.assign(sample, weight, loops);
-  channels_.clear();
-  totals_.clear();
-  for_each_class(sample, labels, [&](const ClassRun& run) {
-    channels_.push_back({run.begin, run.end, weights_.data(), run.label});
-    totals_.push_back(static_cast<double>(weights_.sum(run.begin, run.end)));
+  const std::size_t most = std::min(sample.size, kMaxClasses);
+  Channel* classes = classes_.reserve(most);
+  double* totals = class_totals_.reserve(most);
+  std::size_t count = 0;
+  for_each_class(sample, labels, [&, weights = weights_.data()](const ClassRun& run) {
+    classes[count] = {run.begin, run.end, weights, run.label};
+    totals[count++] = static_cast<std::int32_t>(run.end - run.begin);
   });
-  second_class_ = entry_for(channels_.back().begin);
-  if (channels_.size() == 2) return;
+  for (std::size_t c = 0; weights_.data() && c < count; ++c)
+    totals[c] = static_cast<double>(weights_.sum(classes[c].begin, classes[c].end));
+  channels_ = {classes, count};
+  totals_ = totals;
+  second_class_ = entry_for(classes[count - 1].begin);
+  if (count == 2) return;
+  // Short runs are many, so each is written a whole vector at a time, over the start of the next.
+  constexpr std::size_t kAtOnce = 8;
   std::uint16_t* channel = channel_of_position_.reserve(sample.size);
-  loops.run(sample.size, [&](std::size_t begin, std::size_t end) {
-    // Short runs are many, so each is written a whole vector at a time, over the start of the next.
-    constexpr std::size_t kAtOnce = 16;
-    for (std::size_t c = 0; c < channels_.size(); ++c) {
-      const std::size_t stop = std::min<std::size_t>(channels_[c].end, end);
-      for (std::size_t i = std::max<std::size_t>(channels_[c].begin, begin); i < stop;
-           i += kAtOnce) {
-        if (end < sample.size && i + kAtOnce > end) {
-          std::fill(channel + i, channel + end, c);
-        } else {
-          std::fill_n(channel + i, kAtOnce, c);
-        }
-      }
-    }
-  });
+  for (std::size_t c = 0; c < count; ++c) {
+    std::array<std::uint16_t, kAtOnce> repeated;
+    repeated.fill(c);
+    for (std::size_t i = classes[c].begin, end = classes[c].end; i < end; i += kAtOnce)
+      std::memcpy(channel + i, repeated.data(), sizeof repeated);
+  }
 }
 
 void ClassTally::by_block(const Blocks& blocks, Batch out, Scratch& scratch) const {
@@ -214,18 +211,6 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
       }
     }
   });
-}
-
-void AmountTally::prepare(std::size_t positions, const std::int64_t* weights,
-                          const std::int64_t* amounts, std::array<std::int64_t, 2> totals,
-                          CpuPath cpu) {
-  const auto end = static_cast<std::uint32_t>(positions);
-  channels_.resize(2);
-  channels_[kWeight] = {0, end, weights};
-  channels_[kSum] = {0, end, amounts};
-  totals_.resize(2);
-  std::ranges::copy(totals, totals_.begin());
-  cpu_ = cpu;
 }
 
 void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {

@@ -16,7 +16,11 @@ namespace hornbeam {
 /// A sample's weights as whole numbers, scaled afresh at each node so that none loses precision.
 class FixedWeights {
  public:
-  void assign(const Sample& sample, double total, RowLoops loops);
+  void assign(const Sample& sample, double total, RowLoops loops) {
+    data_ = nullptr;
+    unit_ = 1;
+    if (sample.weights != nullptr) scale(sample, total, loops);
+  }
 
   /// Null if every weight is 1.
   const std::int64_t* data() const { return data_; }
@@ -29,6 +33,8 @@ class FixedWeights {
   double unit() const { return unit_; }
 
  private:
+  void scale(const Sample& sample, double total, RowLoops loops);
+
   Buffer<std::int64_t> memory_;
   const std::int64_t* data_ = nullptr;
   double unit_ = 1;
@@ -49,6 +55,8 @@ class ClassTally final : public Tally {
                Scratch& scratch) const override;
 
  private:
+  Buffer<Channel> classes_;
+  Buffer<double> class_totals_;
   FixedWeights weights_;
   Entry second_class_ = 0;  // with two classes, a comparison with this tells an entry's class
   Buffer<std::uint16_t> channel_of_position_;  // with more
@@ -62,13 +70,22 @@ class AmountTally final : public Tally {
 
   /// Both are by position, and must outlive the node. `weights` may be null for all 1.
   void prepare(std::size_t positions, const std::int64_t* weights, const std::int64_t* amounts,
-               std::array<std::int64_t, 2> totals, CpuPath cpu);
+               std::array<std::int64_t, 2> totals, CpuPath cpu) {
+    const auto end = static_cast<std::uint32_t>(positions);
+    both_ = {{{0, end, weights}, {0, end, amounts}}};
+    both_totals_ = {static_cast<double>(totals[kWeight]), static_cast<double>(totals[kSum])};
+    channels_ = both_;
+    totals_ = both_totals_.data();
+    cpu_ = cpu;
+  }
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
   void running(std::span<const Entry> entries, Batch start, Batch out,
                Scratch& scratch) const override;
 
  private:
+  std::array<Channel, 2> both_{};
+  std::array<double, 2> both_totals_{};
   CpuPath cpu_ = CpuPath::portable;
 };
 

@@ -14,6 +14,15 @@
 
 namespace hornbeam {
 
+/// Four doubles that arithmetic takes lane by lane, in whatever registers the path has. A short
+/// loop over these has none of the set-up of one that the compiler vectorises.
+using FourDoubles [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+
+inline const FourDoubles& four_at(const double* first) {
+  return *reinterpret_cast<const FourDoubles*>(first);
+}
+inline FourDoubles& four_at(double* first) { return *reinterpret_cast<FourDoubles*>(first); }
+
 #if HORNBEAM_X86
 template <class Body>
 HORNBEAM_AVX2 __attribute__((flatten)) void compiled_for_avx2(Body body) {
