@@ -1,9 +1,17 @@
 """Timing and reporting shared by the benchmarks."""
 
+import ctypes
 import importlib.util
+import math
+import re
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing import get_context
+from pathlib import Path
+
+STATUS = Path("/proc/self/status")
 
 
 def best_time(work: Callable[[], object], budget: float = 2.0, most: int = 200) -> float:
@@ -16,16 +24,41 @@ def best_time(work: Callable[[], object], budget: float = 2.0, most: int = 200) 
     return min(times)
 
 
-def race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, float]:
-    """The best time of each. They take turns, so that a slow spell of the machine hits both.
+def race(*works: Callable[[], object]) -> tuple[float, ...]:
+    """The best time of each. They take turns, so that a slow spell of the machine hits them all.
 
-    Four rounds, or fewer once the peer has had five seconds.
+    Four rounds, or fewer once the last, which is the peer, has had five seconds.
     """
-    rounds: list[tuple[float, float]] = []
-    while len(rounds) < 4 and sum(second for _, second in rounds) < 5:
-        rounds.append((best_time(ours, 0.04), best_time(theirs, 0.04)))
-    mine = min(first for first, _ in rounds)
-    return min(mine, best_time(ours, 0.3, 5)), min(second for _, second in rounds)
+    rounds: list[list[float]] = []
+    while len(rounds) < 4 and sum(times[-1] for times in rounds) < 5:
+        rounds.append([best_time(work, 0.04) for work in works])
+    rounds.append([*(best_time(work, 0.3, 5) for work in works[:-1]), math.inf])
+    return tuple(map(min, zip(*rounds, strict=True)))
+
+
+def peak_rise(work: Callable[[], object]) -> int:
+    """By how many bytes the work raises the peak memory of the process."""
+
+    def peak() -> int:
+        return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", STATUS.read_text())[0])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the work would reuse freed memory unnoticed
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak()
+    work()
+    return peak() - before
+
+
+def in_fresh_process(measure: Callable[..., float], *arguments: object) -> float:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(measure, *arguments).result()
+
+
+def skip_without_proc() -> bool:
+    """Whether memory cannot be measured here. Says so when it cannot."""
+    if not STATUS.exists():
+        skip("Linux's /proc, for memory,")
+    return not STATUS.exists()
 
 
 def installed(module: str) -> bool:
@@ -54,21 +87,35 @@ class Report:
     missed: list[str] = field(default_factory=list)
     ratios: dict[tuple[str, str], float] = field(default_factory=dict)
 
+    def table(self, title: str, *headings: str) -> None:
+        print(f"\n## {title}\n")
+        self.row(*headings)
+        print("|---" * len(headings) + "|", flush=True)
+
+    def row(self, *cells: str) -> None:
+        print("| " + " | ".join(cells) + " |", flush=True)
+
     def section(self, title: str) -> None:
-        print(f"\n## {title}\n\n| Work | hornbeam | Peer | Peer's time | Ratio | Target |")
-        print("|---|---|---|---|---|---|", flush=True)
+        self.table(title, "Work", "hornbeam", "Peer", "Peer's time", "Ratio", "Target")
+
+    def _judge(self, work: str, peer: str, ratio: float, target: float | None) -> tuple[str, str]:
+        self.ratios[work, peer] = ratio
+        goal = "" if target is None else f"{target:.3g}x"
+        if target is not None and ratio < target:
+            goal += " MISSED"
+            self.missed.append(f"{work} against {peer}")
+        return f"{ratio:.3g}x", goal
+
+    def ratio(self, work: str, peer: str, ratio: float, target: float | None) -> None:
+        """Add a row of the work, a ratio and the target that it should reach."""
+        self.row(work, *self._judge(work, peer, ratio, target))
 
     def compare(
         self, work: str, ours: float, peer: str, theirs: float, target: float | None = None
     ) -> None:
         """Add a row. The ratio is the peer's time over ours, and should reach `target`."""
-        ratio = self.ratios[work, peer] = theirs / ours
-        goal = "" if target is None else f"{target:.3g}x"
-        if target is not None and ratio < target:
-            goal += " MISSED"
-            self.missed.append(f"{work} against {peer}")
-        cells = (work, duration(ours), peer, duration(theirs), f"{ratio:.3g}x", goal)
-        print("| " + " | ".join(cells) + " |", flush=True)
+        verdict = self._judge(work, peer, theirs / ours, target)
+        self.row(work, duration(ours), peer, duration(theirs), *verdict)
 
     def race(
         self,
@@ -82,12 +129,14 @@ class Report:
         self.compare(work, mine, peer, others, target)
 
     def limits(self, title: str) -> None:
-        print(f"\n## {title}\n\n| Measure | Value | Target |\n|---|---|---|", flush=True)
+        self.table(title, "Measure", "Value", "Target")
 
-    def limit(self, measure: str, value: float, at_most: float | None = None) -> None:
+    def limit(
+        self, measure: str, value: float, at_most: float | None = None, unit: str = "x"
+    ) -> None:
         """Add a row to a table that `limits` began."""
-        goal = "" if at_most is None else f"at most {at_most:g}x"
+        goal = "" if at_most is None else f"at most {at_most:g}{unit}"
         if at_most is not None and value > at_most:
             goal += " MISSED"
             self.missed.append(measure)
-        print(f"| {measure} | {value:.3g}x | {goal} |", flush=True)
+        self.row(measure, f"{value:.3g}{unit}", goal)

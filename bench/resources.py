@@ -1,20 +1,13 @@
 """How time and memory scale: with threads, with rows and with folds."""
 
-import ctypes
-import re
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 import hornbeam as hb
 from fitting import PLAIN
-from harness import Report, race, skip
+from harness import Report, in_fresh_process, peak_rise, race, skip_without_proc
 from workloads import numeric
-
-STATUS = Path("/proc/self/status")
 
 
 def fit(rows: int, **settings: Any) -> Callable[[], Any]:
@@ -23,20 +16,11 @@ def fit(rows: int, **settings: Any) -> Callable[[], Any]:
 
 def extra_memory(settings: dict[str, Any] | None) -> float:
     """The rise in peak memory, over the input size, in a fit or (given None) in scoring."""
-
-    def peak() -> int:
-        return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", STATUS.read_text())[0])
-
     x, y = numeric(1_000_000)
     model = fit(20_000)().model_
-    ctypes.CDLL(None).malloc_trim(0)  # or the fit would reuse freed memory unnoticed
-    Path("/proc/self/clear_refs").write_text("5")
-    before = peak()
     if settings is None:
-        model.predict(x)
-    else:
-        hb.CARTClassifier(**PLAIN | settings).fit(x, y)
-    return (peak() - before) / x.nbytes
+        return peak_rise(partial(model.predict, x)) / x.nbytes
+    return peak_rise(partial(hb.CARTClassifier(**PLAIN | settings).fit, x, y)) / x.nbytes
 
 
 def run(report: Report) -> None:
@@ -54,8 +38,7 @@ def run(report: Report) -> None:
     for rows in (20_000, 100_000, 200_000):
         small, large = race(fit(rows), fit(10 * rows))
         report.limit(f"time for {10 * rows:,} rows over {rows:,}", large / small, 14)
-    if not STATUS.exists():
-        skip("Linux's /proc, for memory,")
+    if skip_without_proc():
         return
     cases = (
         ("one tree", {}, 3),
@@ -64,10 +47,6 @@ def run(report: Report) -> None:
         ("10 folds, two at a time", {"prune": "1se", "n_jobs": 2}, 8),
         ("scoring", None, 0.1),
     )
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        for work, settings, at_most in cases:
-            report.limit(
-                f"extra memory over the input, {work}",
-                fresh.submit(extra_memory, settings).result(),
-                at_most,
-            )
+    for work, settings, at_most in cases:
+        rise = in_fresh_process(extra_memory, settings)
+        report.limit(f"extra memory over the input, {work}", rise, at_most)

@@ -12,12 +12,14 @@ import hornbeam as hb
 from harness import Report
 
 TOPICS = (
+    "real_tables",
     "fitting",
     "scoring",
     "predict_file",
     "quinlan",
     "shapes",
     "resources",
+    "growth",
     "interrupts",
     "counting",
     "embedded",
@@ -32,6 +34,7 @@ def main() -> int:
         "topics", nargs="*", metavar="TOPIC", help=f"of {', '.join(TOPICS)}; all by default"
     )
     parser.add_argument("--chart", type=Path, help="draw the headline ratios to this SVG file")
+    parser.add_argument("--tables", type=Path, help="a folder of real tables, for real_tables")
     arguments = parser.parse_args()
     if unknown := set(arguments.topics) - set(TOPICS):
         parser.error(f"unknown topics: {', '.join(sorted(unknown))}")
@@ -40,7 +43,8 @@ def main() -> int:
     report = Report()
     with threadpool_limits(1):
         for topic in arguments.topics or TOPICS:
-            importlib.import_module(topic).run(report)
+            more = [arguments.tables] if topic == "real_tables" else []
+            importlib.import_module(topic).run(report, *more)
     if arguments.chart:
         importlib.import_module("chart").draw(report, arguments.chart)
     print("".join(f"\nmissed: {what}" for what in report.missed))

@@ -49,6 +49,12 @@ def mixed(rows: int, seed: int = 0) -> tuple[Array, Array, list[int]]:
     return x, y.astype(np.int32), list(range(14, 24))
 
 
+def hours(rows: int) -> tuple[Array, Array]:
+    """One column that counts hours, and whether it is the weekend. The tree is one long chain."""
+    hour = np.arange(rows)
+    return hour.reshape(-1, 1).astype(np.float32), (hour // 24 % 7 >= 5).astype(np.int32)
+
+
 def masks(
     images: int, classes: int = 19, dtype: DTypeLike = np.uint8, seed: int = 0
 ) -> tuple[Array, Array]:

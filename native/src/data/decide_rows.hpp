@@ -36,11 +36,13 @@ std::size_t decide_rows(const Node& node, std::span<const ColumnReader> readers,
     } else if (one_column) {
       for (std::size_t i = 0; i < count; ++i) any |= out[i] = branch_of_value(primary, values[i]);
     }
-    for (std::size_t i = 0; any == kNoBranch && i < count; ++i) {
+    if (any != kNoBranch) continue;
+    for (std::size_t i = 0; (!one_column || node.splits.size() > 1) && i < count; ++i) {
       if (one_column && out[i] != kNoBranch) continue;
       const auto row = [&](std::uint32_t feature) { return readers[feature].at(rows[i]); };
-      undecided += (out[i] = decide(node, row, one_column ? 1 : 0).branch) == kNoBranch;
+      out[i] = decide(node, row, one_column ? 1 : 0).branch;
     }
+    undecided += std::count(out, out + count, kNoBranch);
   }
   return undecided;
 }

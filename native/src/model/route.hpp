@@ -25,7 +25,8 @@ double tested_value(const Split& split, const Row& row) {
 }
 
 inline std::uint32_t side_of(double value, double threshold, bool inversed) {
-  return std::isnan(value) ? kNoBranch : (value > threshold) != inversed;
+  // Gaps fall at random, so there is no branch to guess.
+  return std::uint32_t{(value > threshold) != inversed} | kNoBranch * std::isnan(value);
 }
 
 inline std::uint32_t branch_of_value(const Split& split, double value) {
@@ -57,7 +58,8 @@ Decision decide(const Node& node, const Row& row, std::size_t first = 0) {
 
 /// The branch of a row once the splits have had their say. It has none only if it is to be divided.
 inline std::uint32_t final_branch(const Node& node, std::uint32_t decided, MissingRule rule) {
-  return decided == kNoBranch && rule == MissingRule::fallback ? node.fallback : decided;
+  const std::uint32_t otherwise = rule == MissingRule::fallback ? node.fallback : kNoBranch;
+  return decided == kNoBranch ? otherwise : decided;
 }
 
 /// The child that the row goes to if it may not be divided.
