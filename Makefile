@@ -13,7 +13,7 @@ SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find native src -name __pycache__ -prune -o -print)
 CPP_FILES = $(shell find native src tests examples bench -name '*.[ch]pp')
 
-.PHONY: demo test engines lint bench sanitize release-check clean
+.PHONY: demo test engines lint reference bench sanitize release-check clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -30,6 +30,7 @@ bench: $(VENV)/.extra-test $(VENV)/.group-bench engines
 	python bench/run.py $(ARGS)
 
 lint: $(VENV)/.extra-test $(VENV)/.group-lint
+	python tools/check_layers.py
 	ruff format --check .
 	ruff check .
 	cython-lint $(addprefix src/hornbeam/_core/*.,pyx pxd pxi)
@@ -37,6 +38,9 @@ lint: $(VENV)/.extra-test $(VENV)/.group-lint
 	tools/tidy.sh
 	mypy
 	python -m mypy.stubtest --mypy-config-file pyproject.toml hornbeam._core.native
+
+reference: engines
+	python tools/reference.py > docs/reference.md
 
 sanitize: $(VENV)/.extra-test
 	tools/sanitize.sh address $(ARGS)

@@ -1,6 +1,7 @@
 core_sources = []
 subdir('src/confusion')
 subdir('src/data')
+subdir('src/evaluate')
 subdir('src/grow')
 subdir('src/learn')
 subdir('src/model')

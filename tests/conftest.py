@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.cpu import CPU_PATHS, use_cpu_path
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -11,8 +13,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512"])
+@pytest.fixture(params=CPU_PATHS)
 def cpu_path(request, monkeypatch):
-    """Runs a test on each CPU path, as far as this machine has them."""
-    monkeypatch.setenv("HORNBEAM_CPU", request.param)
+    """Runs a test on each CPU path, and skips by name those that this machine lacks."""
+    use_cpu_path(request.param, monkeypatch)
     return request.param

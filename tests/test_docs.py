@@ -5,20 +5,20 @@ So do the lines of its `sh` blocks that start with `hornbeam `. A block is left 
 before it is `<!-- not run -->`.
 """
 
-import ast
 import dataclasses
 import inspect
-import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
 
 import hornbeam as hb
+from support import needs
 from support.tables import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
@@ -87,56 +87,33 @@ def test_links_resolve(page):
     assert broken == []
 
 
-def code_about(name):
-    """The inline code of the reference's sections that mention the name."""
-    sections = prose(REPOSITORY / "docs/reference.md").split("\n## ")
-    spans = [" ".join(re.findall(r"`([^`]+)`", section)) for section in sections]
-    return " ".join(code for code in spans if re.search(rf"\b{re.escape(name)}\b", code))
+@pytest.fixture(scope="module")
+def reference():
+    """tools/reference.py, which covers the adapters too."""
+    needs.module("dask")
+    needs.module("pyspark")
+    return SimpleNamespace(**runpy.run_path(str(REPOSITORY / "tools/reference.py")))
 
 
-def words_in(code):
-    return set(re.findall(r"\w+", code))
+def test_the_reference_is_made_from_the_docstrings(reference):
+    written = (REPOSITORY / "docs/reference.md").read_text(encoding="utf-8")
+    assert written == reference.page() + "\n", "run `make reference`"
 
 
-def parameters_of(function):
-    return set(inspect.signature(function).parameters) - {"self", "cls"}
+def test_every_public_name_and_parameter_has_a_docstring(reference):
+    def listed(thing, section):
+        entries = reference.parse(thing)[1].get(section, [])
+        return {name.lstrip("*") for names, _, _ in entries for name in names.split(", ")}
 
-
-def names_within(thing):
-    """A function's parameters, or a class's own members with theirs."""
-    if not inspect.isclass(thing):
-        return parameters_of(thing)
-    names = (
-        {field.name for field in dataclasses.fields(thing)}
-        if dataclasses.is_dataclass(thing)
-        else set()
-    )
-    for base in thing.__mro__:
-        for name in vars(base) if base.__module__.startswith("hornbeam") else ():
-            if not re.fullmatch(r"_.*|set_\w+_request", name):  # scikit-learn adds the latter
-                member = getattr(thing, name)
-                names |= {name, *(parameters_of(member) if callable(member) else ())}
-    if thing is hb.ConfusionMatrix:
-        names |= parameters_of(thing)
-    return {name for name in names if not name.startswith("_")}
-
-
-@pytest.mark.parametrize("name", hb.__all__)
-def test_the_reference_covers_every_public_name(name):
-    thing, code = getattr(hb, name), code_about(name)
-    assert code
-    if thing in (hb.Rule, hb.Condition):
-        code = prose(REPOSITORY / "docs/reading.md").split("\n## Rules")[1].split("\n## ")[0]
-    assert names_within(thing) - words_in(code) == set()
-    for setting, default in thing().get_params().items() if hasattr(thing, "get_params") else ():
-        assert f"{setting}={json.dumps(default) if isinstance(default, str) else default}" in code
-
-
-@pytest.mark.parametrize("module", ["dask", "spark"])
-def test_the_reference_covers_the_optional_modules(module):
-    """From their source, since they cannot be imported without their engines."""
-    source = ast.parse(Path(hb.__file__).with_name(f"{module}.py").read_text(encoding="utf-8"))
-    public = [n for n in source.body if isinstance(n, ast.FunctionDef) and n.name[0] != "_"]
-    names = {arg.arg for node in public for arg in ast.walk(node.args) if isinstance(arg, ast.arg)}
-    assert public
-    assert (names | {node.name for node in public}) - words_in(code_about(module)) == set()
+    things = reference.public_names()
+    for name, cls in list(things.items()):
+        if inspect.isclass(cls):
+            things |= {f"{name}.{own}": member for own, member in reference.members(cls).items()}
+    assert len(things) > 150
+    not_made_by_users = (hb.Model, hb.Tree, hb.Node, hb.Split, hb.HornbeamWarning)
+    for name, thing in things.items():
+        assert inspect.getdoc(thing), name
+        if callable(thing) and thing not in not_made_by_users:
+            wanted = {p.name for p in reference.parameters(thing) if p.name[0] != "_"}
+            is_record = dataclasses.is_dataclass(thing) or hasattr(thing, "_fields")
+            assert listed(thing, "Attributes" if is_record else "Parameters") == wanted, name

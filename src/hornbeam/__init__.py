@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hornbeam._confusion import ConfusionMatrix, confusion_matrix, fast_hist
+from hornbeam._core.native import Node, Split, Tree
 from hornbeam._embedding import get_cmake_dir, get_include
-from hornbeam._model import Gaps, Model, load
-from hornbeam._nodes import Feature, Node, Split, Tree
-from hornbeam._types import HornbeamWarning
+from hornbeam._model import Gaps, LossEstimate, Model, Predictions, load
+from hornbeam._types import Feature, HornbeamWarning, Move
 
 if TYPE_CHECKING:
+    from hornbeam._estimators.base import cross_validate
     from hornbeam._estimators.cart import CARTClassifier, CARTRegressor
     from hornbeam._estimators.quinlan import C45Classifier, C50Classifier, ID3Classifier
     from hornbeam._importers.opencv import from_opencv
@@ -26,6 +27,7 @@ _LAZY = {
     "ID3Classifier": "_estimators.quinlan",
     "Rule": "_render.rules",
     "Rules": "_render.rules",
+    "cross_validate": "_estimators.base",
     "from_opencv": "_importers.opencv",
     "from_sklearn": "_importers.scikit",
 }
@@ -41,13 +43,17 @@ __all__ = [
     "Gaps",
     "HornbeamWarning",
     "ID3Classifier",
+    "LossEstimate",
     "Model",
+    "Move",
     "Node",
+    "Predictions",
     "Rule",
     "Rules",
     "Split",
     "Tree",
     "confusion_matrix",
+    "cross_validate",
     "fast_hist",
     "from_opencv",
     "from_sklearn",

@@ -1,242 +1,267 @@
-"""A trained model."""
+"""A trained model: the core's contents, with scoring and the ways to present it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from functools import cached_property, partial
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from hornbeam import _settings
 from hornbeam._core import native
-from hornbeam._input import labels, tables
-from hornbeam._nodes import Feature, Node, Tree
-from hornbeam._types import Array, public
+from hornbeam._input import tables, targets
+from hornbeam._settings import real, whole
+from hornbeam._types import Array, Move, public
 
 if TYPE_CHECKING:
     from hornbeam._render.rules import Rules
 
-_PATH_COLUMNS = [
-    ("index", np.int64),
-    ("alpha", np.float64),
-    ("cp", np.float64),
-    ("n_leaves", np.int64),
-    ("train_error", np.float64),
-    ("cv_error", np.float64),
-    ("cv_std", np.float64),
-]
-
 
 @public
 class Gaps(NamedTuple):
-    """How many values of a column were missing, and how many were levels never seen."""
+    """The values of one column that a model has to do without.
+
+    Attributes
+    ----------
+    missing, unseen : int
+        The cells with no value, and those with a level that is not in the schema.
+    """
 
     missing: int
     unseen: int
 
 
 @public
-class Model:
-    """One or more trees and their schema. Immutable, so threads may share it.
+class Predictions(NamedTuple):
+    """The results of `Model.predict_all`. What was not asked for is None.
 
-    A model comes from an estimator's `model_`, from `hornbeam.load` or from an importer. It finds
-    columns by name, and needs only its `used_features`; arrays are read by position.
+    Attributes
+    ----------
+    answers : array
+        For each row, the position of its label among the model's `classes`, or a regression value.
+    probabilities, leaves, gaps
+        As from `predict_proba`, `apply` and `count_gaps`.
     """
 
-    def __init__(self, core: native.Model) -> None:
-        if not isinstance(core, native.Model):
-            raise TypeError(
-                "a Model comes from an estimator's model_, hornbeam.load or an importer"
-            )
-        self._native = core
-        self._header = core.header()
+    answers: Array
+    probabilities: Array | None
+    leaves: Array | None
+    gaps: dict[str, Gaps] | None
 
-    # What it holds
 
-    @property
-    def learner(self) -> str:
-        """One of cart, id3, c45 and c50, or the library the model was imported from."""
-        return self._header["learner"]
+@public
+class LossEstimate(NamedTuple):
+    """A mean loss over rows, each weighed by its class's factor if the model has any.
 
-    @property
-    def target(self) -> str | None:
-        """The name of the training target, if it had one."""
-        return self._header["target"] or None
+    Attributes
+    ----------
+    loss : str
+        The name of the loss.
+    mean, standard_error : float
+        Per unit of weight. NaN if a single row left nothing to hold out.
+    folds : int
+        The number of folds; 0 from `Model.mean_loss`.
+    """
 
-    @cached_property
-    def _features(self) -> tuple[Feature, ...]:
-        return tuple(
-            Feature(name, kind, tuple(levels)) for name, kind, levels in self._native.features()
-        )
+    loss: str
+    mean: float
+    standard_error: float
+    folds: int
+
+
+@public
+class Model(native.BaseModel):
+    """One or more trees and their schema. Immutable, so threads may share it.
+
+    A model comes from an estimator's `model_`, from `load` or from an importer, and pickles through
+    its file format. It finds columns by name, and needs only its `used_features`; arrays are read
+    by position.
+    """
 
     @cached_property
     def _expected(self) -> tables.Expected:
-        names = [name for name, _, _ in self._native.features()]
-        return tables.Expected(names, self._header["named"], self._native.used_features())
-
-    @property
-    def features(self) -> list[str]:
-        """The training columns' names; x0, x1, ... if they had none."""
-        return list(self._expected.names)
-
-    @property
-    def used_features(self) -> list[str]:
-        """Those that scoring may read, surrogates included."""
-        return [self._expected.names[j] for j in self._expected.used]
-
-    @cached_property
-    def schema(self) -> Mapping[str, Feature]:
-        """Each feature's kind and levels, by name."""
-        return MappingProxyType({feature.name: feature for feature in self._features})
-
-    @cached_property
-    def _classes(self) -> Array:
-        return labels.restore_labels(self._header["classes"], self._header["label_type"])
-
-    @cached_property
-    def _labels(self) -> list[Any]:
-        return labels.as_scalars(self._classes)
-
-    @property
-    def classes(self) -> Array | None:
-        """The labels, in the order of `predict_proba`'s columns. None in regression."""
-        return self._classes.copy() if self._labels else None
-
-    @property
-    def class_factors(self) -> Array | None:
-        """What priors and class weights multiply each class's count by, if there were any."""
-        factors = self._native.class_factors()
-        return np.array(factors) if factors else None
-
-    @property
-    def costs(self) -> Array | None:
-        """`costs[true, predicted]`, if there were any."""
-        costs = self._native.costs()
-        return np.reshape(costs, (len(self._labels), -1)) if costs else None
-
-    @property
-    def missing_rule(self) -> Literal["fallback", "fractional"]:
-        """Whether a row that no split can place takes one branch, or all of them by share."""
-        return "fractional" if self._header["fractional"] else "fallback"
-
-    @property
-    def trees(self) -> list[Tree]:
-        """Several if they vote."""
-        return [Tree(self, position) for position in range(self._header["n_trees"])]
-
-    @property
-    def root(self) -> Node:
-        """The first tree's."""
-        return Node(self, 0, 0)
-
-    @property
-    def n_leaves(self) -> int:
-        """Over all trees."""
-        return sum(tree.n_leaves for tree in self.trees)
-
-    @property
-    def depth(self) -> int:
-        """The deepest tree's. A lone root has 0."""
-        return max(tree.depth for tree in self.trees)
-
-    @property
-    def feature_importances(self) -> Array:
-        """Each feature's share of the improvement, surrogate credit included."""
-        return np.array(self._native.feature_importances())
-
-    # Scoring
-
-    @cached_property
-    def _scorer(self) -> native.Scorer:
-        return native.Scorer(self._native)
+        return tables.Expected(self.features, self.has_feature_names, self.used_columns)
 
     @cached_property
     def _row_scorer(self) -> native.RowScorer:
-        as_table = partial(tables.row_table, expected=self._expected)
-        return native.RowScorer(self._native, self._scorer, self._labels, as_table)
+        return native.RowScorer(self, partial(tables.row_table, expected=self._expected))
 
     def _table(self, X: Any) -> native.Table:
         return tables.scoring_table(tables.open_table(X), self._expected)
 
-    def _class_positions(self, X: Any, n_jobs: int | None) -> Array:
-        """Each row's class by position, so that labels are converted once and not for every row."""
-        return self._scorer.predict_labels(self._table(X), np.arange(len(self._labels)), n_jobs)
+    def _by_name(self, gaps: list[tuple[int, int, int]]) -> dict[str, Gaps]:
+        return {self._expected.names[j]: Gaps(missing, unseen) for j, missing, unseen in gaps}
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """A label, or a regression value, for each row."""
-        if not self._labels:
-            return self._scorer.predict_values(self._table(X), n_jobs)
-        if self._classes.dtype.hasobject or self._classes.itemsize == 0:
-            return self._classes.take(self._class_positions(X, n_jobs))
-        return self._scorer.predict_labels(self._table(X), self._classes, n_jobs)
+        """A label, or a regression value, for each row.
+
+        Parameters
+        ----------
+        X : table
+            The rows to score.
+        n_jobs : int, optional
+            The most threads; by default one a core.
+        """
+        return self._scorer.predict(self._table(X), n_jobs)
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """Class shares for each row; if trees vote, the shares of the vote."""
-        return self._scorer.predict_proba(self._table(X), n_jobs)
+        """Class shares for each row, in the order of `classes`; if trees vote, those of the vote.
+
+        Parameters
+        ----------
+        X, n_jobs
+            As for `predict`.
+        """
+        return self._scorer.score(self._table(X), n_jobs, proba=True)[1]
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """The id of each row's leaf, with a column for each tree if there are several."""
-        leaves = self._scorer.apply(self._table(X), n_jobs)
-        return leaves[:, 0] if leaves.shape[1] == 1 else leaves
+        """The id of each row's leaf, with a column for each tree if there are several.
 
-    def predict_one(self, row: Any) -> Any:
-        """The answer for one row: a mapping by name, or a sequence of every feature's value."""
-        return self._row_scorer.predict(row)
+        A row that would be divided takes the fallback branch.
+
+        Parameters
+        ----------
+        X, n_jobs
+            As for `predict`.
+        """
+        return self._scorer.score(self._table(X), n_jobs, leaves=True)[2]
 
     def count_gaps(self, X: Any, *, n_jobs: int | None = None) -> dict[str, Gaps]:
-        """For each used feature, the values of X that the model has to do without."""
-        found = self._scorer.count_gaps(self._table(X), n_jobs)
-        return {self._expected.names[j]: Gaps(missing, unseen) for j, missing, unseen in found}
+        """For each used feature, the `Gaps` in X.
 
-    # Pruning
+        Parameters
+        ----------
+        X, n_jobs
+            As for `predict`.
+        """
+        return self._by_name(self._scorer.score(self._table(X), n_jobs, gaps=True)[3])
 
-    @property
-    def pruning_path(self) -> np.recarray[Any, Any]:
-        """A row for each subtree, from the largest to the root. Errors are per unit of weight."""
-        return np.array(self._native.pruning_path(), _PATH_COLUMNS).view(np.recarray)
+    def predict_all(
+        self,
+        X: Any,
+        *,
+        probabilities: bool = False,
+        leaves: bool = False,
+        gaps: bool = False,
+        n_jobs: int | None = None,
+    ) -> Predictions:
+        """Several results from one pass over the rows, as `Predictions`.
 
-    @property
-    def pruned_tree_index(self) -> int:
-        """The subtree in use; -1 is the grown tree."""
-        return self._header["pruned_tree_index"]
+        Parameters
+        ----------
+        X, n_jobs
+            As for `predict`.
+        probabilities, leaves, gaps : bool
+            What to work out beside the answers.
+        """
+        said, shares, ids, counts = self._scorer.score(
+            self._table(X), n_jobs, answers=True, proba=probabilities, leaves=leaves, gaps=gaps
+        )
+        return Predictions(said, shares, ids, self._by_name(counts) if gaps else None)
+
+    def predict_one(self, row: Any) -> Any:
+        """The answer for one row.
+
+        Parameters
+        ----------
+        row : mapping, series, named tuple or sequence
+            Values by name, or every feature's value in order.
+        """
+        return self._row_scorer.predict(row)
+
+    def predict_proba_one(self, row: Any) -> Array:
+        """The class shares for one row.
+
+        Parameters
+        ----------
+        row
+            As for `predict_one`.
+        """
+        return np.array(self._row_scorer.predict_proba(row))
+
+    def trace(self, row: Any) -> list[Move]:
+        """Every `Move` that one row makes, each parent before its children.
+
+        Parameters
+        ----------
+        row
+            As for `predict_one`.
+        """
+        return [Move(*move) for move in self._row_scorer.trace(row)]
+
+    def mean_loss(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        loss: str | None = None,
+        n_jobs: int | None = None,
+    ) -> LossEstimate:
+        """The loss on these rows, as a `LossEstimate`. On the training rows it is `train_error`.
+
+        Parameters
+        ----------
+        X, n_jobs
+            As for `predict`.
+        y : array, series or list
+            The truth. A label that the model never saw is always missed, at a cost of 1.
+        sample_weight : array, optional
+            How many times each row counts.
+        loss : str, optional
+            Another name than the model's own `loss`. A model that records none needs it.
+        """
+        data = targets.dataset(self._table(X), y, sample_weight, bool(self.labels))
+        return LossEstimate(*native.mean_loss(self, data, loss, n_jobs))
 
     def pruned(
         self, *, index: int | None = None, leaves: int | None = None, cp: float | None = None
     ) -> Model:
-        """Another subtree: by its index, the largest with at most `leaves`, or the best at `cp`."""
+        """Another subtree of the `pruning_path`. A larger one needs a fit with `truncate=False`.
+
+        Parameters
+        ----------
+        index : int, optional
+            The subtree with this index.
+        leaves : int, optional
+            Or the largest with at most this many leaves.
+        cp : float, optional
+            Or the best at this relative complexity.
+        """
         if sum(choice is not None for choice in (index, leaves, cp)) != 1:
             raise TypeError("pruned() takes exactly one of index, leaves and cp")
         if index is not None:
-            return Model(self._native.pruned(_settings.whole("index", index, bits=31)))
+            return Model(native.subtree_by_index(self, whole("index", index, bits=31)))
         if leaves is None:
-            return Model(self._native.pruned_to_cp(_settings.real("cp", cp)))
-        if _settings.whole("leaves", leaves) < 1:
+            return Model(native.subtree_by_cp(self, real("cp", cp)))
+        if whole("leaves", leaves) < 1:
             raise ValueError(f"leaves must be at least 1, got {leaves}")
-        return Model(self._native.pruned_to_leaves(leaves))
-
-    # Storing
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file. If that fails, a file already there stays whole."""
-        self._native.save(_file_name(path))
-
-    def to_bytes(self) -> bytes:
-        return self._native.to_bytes()
+        return Model(native.subtree_by_leaves(self, leaves))
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Model:
-        return cls(native.Model.from_bytes(memoryview(data).tobytes()))
+        """Read a model from memory.
+
+        Parameters
+        ----------
+        data : bytes
+            What `to_bytes` gave.
+        """
+        return cls(native.read_bytes(memoryview(data).tobytes()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(),)
 
-    # Exporting
+    # Pictures and exports are imported on first use, to keep `import hornbeam` quick.
 
     def to_c(self, *, prefix: str = "model") -> str:
-        """One C99 file that scores as this model does. Its identifiers start with `prefix`."""
+        """One C99 file that scores as this model does.
+
+        Parameters
+        ----------
+        prefix : str
+            What its identifiers start with.
+        """
         from hornbeam._export.c import as_c
 
         return as_c(self, prefix)
@@ -246,25 +271,34 @@ class Model:
         dialect: Literal["sqlite", "duckdb", "postgresql"],
         output: Literal["label", "proba", "leaf"] = "label",
     ) -> str:
-        """What to SELECT for the answer of `predict`, `predict_proba` or `apply`.
+        """What to SELECT: one expression, or a list of them where there are several columns.
 
-        It is one expression, or a list of them where the method gives several columns. A model
-        that the engine cannot score exactly raises ValueError.
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}
+            The engine. A model that it cannot score exactly raises ValueError.
+        output : {"label", "proba", "leaf"}
+            The answer of `predict`, `predict_proba` or `apply`.
         """
         from hornbeam._export.sql import as_sql
 
         return as_sql(self, dialect, output)
 
-    # Reading
-
     def explain(self, row: Any) -> str:
-        """One row's path in words, with each surrogate or fallback used. See `predict_one`."""
+        """One row's path in words, with each surrogate or fallback used.
+
+        Parameters
+        ----------
+        row
+            As for `predict_one`.
+        """
         from hornbeam._render.explain import explain
 
-        return explain(self, row)
+        shares = self.predict_proba_one(row) if self.labels else np.empty(0)
+        return explain(self, row, self.trace(row), self.predict_one(row), shares)
 
     def rules(self) -> Rules:
-        """One rule a leaf, as a sequence; its `str` is the rules as text."""
+        """The `Rules`, one a leaf."""
         from hornbeam._render.rules import Rules
 
         return Rules(self)
@@ -282,13 +316,25 @@ class Model:
         return as_dot(self)
 
     def to_svg(self, *, max_leaves: int = 500) -> str:
-        """A picture. Of a model with more than `max_leaves`, it shows the heaviest part."""
+        """A picture.
+
+        Parameters
+        ----------
+        max_leaves : int
+            Of a model with more, the heaviest part is shown.
+        """
         from hornbeam._render.svg import as_svg
 
         return as_svg(self, max_leaves)
 
     def to_html(self, *, max_leaves: int = 5000) -> str:
-        """One self-contained page: the pruning curve, importance, a picture and a folding tree."""
+        """One self-contained page: the pruning curve, importance, a picture and a folding tree.
+
+        Parameters
+        ----------
+        max_leaves : int
+            As for `to_svg`.
+        """
         from hornbeam._render.page import as_html
 
         return as_html(self, max_leaves)
@@ -307,13 +353,12 @@ class Model:
         return f"<hornbeam.Model: {self.learner}, {self.n_leaves} leaves, depth {self.depth}>"
 
 
-def _file_name(path: str | os.PathLike[str]) -> bytes:
-    name = os.fsencode(path)
-    if b"\0" in name:
-        raise ValueError(f"a path cannot hold a null character, got {path!r}")
-    return name
-
-
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model file."""
-    return Model(native.Model.load(_file_name(path)))
+    """Read a model file, of this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path
+        What `Model.save` wrote. A damaged file raises ValueError.
+    """
+    return Model(native.read_file(path))

@@ -40,4 +40,4 @@ def check_model(model: object, with_classes: bool = False) -> None:
 
 def empty_copy(matrix: ConfusionMatrix) -> ConfusionMatrix:
     """A matrix with the same classes, for one task to count in."""
-    return ConfusionMatrix(**matrix._classes.settings(), n_jobs=1)
+    return ConfusionMatrix(**matrix.settings, n_jobs=1)

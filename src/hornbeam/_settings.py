@@ -1,9 +1,7 @@
-"""Checking the types of settings. Their ranges are the core's to check."""
+"""Checking the arguments that do not reach the core as a learner's settings."""
 
 import numbers
 from typing import TypeVar
-
-import numpy as np
 
 T = TypeVar("T")
 
@@ -20,12 +18,6 @@ def real(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise ValueError(f"{name} must be a number, got {value!r}")
     return float(value)
-
-
-def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
 
 
 def one_of(name: str, value: object, *choices: T) -> T:

@@ -1,6 +1,7 @@
 """Names for types that many modules share."""
 
-from typing import Any, Literal, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -23,4 +24,50 @@ def public(cls: _Class) -> _Class:
 
 @public
 class HornbeamWarning(UserWarning):
-    """Advice about the data, or about a tree that is unlikely to be the one wanted."""
+    """Advice about the data, or about a tree that is unlikely to be the one wanted.
+
+    It says what to try when pruning leaves only the root, and when a column has too many levels for
+    its rows or times too close to part.
+    """
+
+
+@public
+@dataclass(frozen=True)
+class Feature:
+    """A column as the model knows it.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    kind : str
+        "numeric", "categorical", "ordered", "date", "datetime", "instant" or "duration". Times
+        count microseconds, from 1970 unless a duration.
+    levels : tuple
+        The levels of a categorical or ordered column.
+    """
+
+    name: str
+    kind: FeatureKind
+    levels: tuple[Level, ...] = ()
+
+
+@public
+class Move(NamedTuple):
+    """One step of a row from a node to a child.
+
+    Attributes
+    ----------
+    tree, node, child : int
+        The tree's position, and the two nodes' ids.
+    split : int
+        Which of the node's `splits` decided: 0 for the primary, and -1 if none could.
+    part : float
+        The part of the row that arrives.
+    """
+
+    tree: int
+    node: int
+    child: int
+    split: int
+    part: float

@@ -28,18 +28,42 @@ _MERGED_AT_ONCE = 8
 
 
 def predict(model: Model, X: Any) -> Any:
-    """`Model.predict`, lazily: a series named "prediction" for a frame, an array for an array."""
+    """`Model.predict`, lazily: a series named "prediction" for a frame, an array for an array.
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    X : Dask data frame or array
+        The rows to score.
+    """
     return _score(model, X, Model.predict, _predictions)
 
 
 def predict_proba(model: Model, X: Any) -> Any:
-    """`Model.predict_proba`, lazily. For a frame, the columns are named "probability_<label>"."""
+    """`Model.predict_proba`, lazily. For a frame, the columns are named "probability_<label>".
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    X : Dask data frame or array
+        The rows to score.
+    """
     _partitions.check_model(model, with_classes=True)
     return _score(model, X, Model.predict_proba, _probabilities)
 
 
 def apply(model: Model, X: Any) -> Any:
-    """`Model.apply`, lazily. For a frame, a series "leaf", or "leaf_0" and on if trees vote."""
+    """`Model.apply`, lazily. For a frame, a series "leaf", or "leaf_0" and on if trees vote.
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    X : Dask data frame or array
+        The rows to score.
+    """
     return _score(model, X, Model.apply, _leaves)
 
 
@@ -51,9 +75,14 @@ def count_confusion(
     sample_weight: Any = None,
     **settings: Any,
 ) -> ConfusionMatrix:
-    """Count two arrays of one shape, or two series of the same rows. This computes at once.
+    """Count into a `ConfusionMatrix`. This computes at once.
 
-    `n_classes` and the other keywords are those of `ConfusionMatrix`.
+    Parameters
+    ----------
+    true, pred, sample_weight
+        Dask arrays of one shape, or Dask series of the same rows.
+    n_classes, **settings
+        As for `ConfusionMatrix`.
     """
     matrix = ConfusionMatrix(n_classes, **settings)
     inputs = [true, pred] if sample_weight is None else [true, pred, sample_weight]
@@ -113,12 +142,12 @@ def _predictions(model: Model, part: Any) -> Any:
     if model.classes is None:
         values = model.predict(part, n_jobs=1)
     else:
-        values = pd.Series(model.classes).array.take(model._class_positions(part, n_jobs=1))
+        values = pd.Series(model.classes).array.take(model.predict_all(part, n_jobs=1).answers)
     return pd.Series(values, part.index, values.dtype, "prediction", copy=False)
 
 
 def _probabilities(model: Model, part: Any) -> Any:
-    names = [f"probability_{label}" for label in model._labels]
+    names = [f"probability_{label}" for label in model.labels]
     return pd.DataFrame(model.predict_proba(part, n_jobs=1), part.index, names, copy=False)
 
 

@@ -22,7 +22,15 @@ __all__ = ["apply", "count_confusion", "predict", "predict_proba"]
 
 
 def predict(model: Model, frame: DataFrame) -> Column:
-    """`Model.predict` as a column named "prediction", for `frame.select` or `withColumn`."""
+    """`Model.predict` as a column named "prediction", for `frame.select` or `withColumn`.
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    frame : Spark data frame
+        The rows to score.
+    """
     _partitions.check_model(model)
     if model.classes is None:
         return _score(model, frame, "prediction", pa.float64(), _values)
@@ -30,13 +38,29 @@ def predict(model: Model, frame: DataFrame) -> Column:
 
 
 def predict_proba(model: Model, frame: DataFrame) -> Column:
-    """`Model.predict_proba` as a column of arrays named "probability", in the classes' order."""
+    """`Model.predict_proba` as a column of arrays named "probability", in the classes' order.
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    frame : Spark data frame
+        The rows to score.
+    """
     _partitions.check_model(model, with_classes=True)
     return _score(model, frame, "probability", pa.list_(pa.float64()), _probabilities)
 
 
 def apply(model: Model, frame: DataFrame) -> Column:
-    """`Model.apply` as a column named "leaf". If trees vote, it holds an array for each row."""
+    """`Model.apply` as a column named "leaf". If trees vote, it holds an array for each row.
+
+    Parameters
+    ----------
+    model : Model
+        Such as an estimator's `model_`.
+    frame : Spark data frame
+        The rows to score.
+    """
     _partitions.check_model(model)
     result = pa.int64() if len(model.trees) == 1 else pa.list_(pa.int64())
     return _score(model, frame, "leaf", result, _leaves)
@@ -51,9 +75,16 @@ def count_confusion(
     sample_weight: str | Column | None = None,
     **settings: Any,
 ) -> ConfusionMatrix:
-    """Count two columns of a frame, given by name or as expressions. This runs a job at once.
+    """Count two columns of a frame into a `ConfusionMatrix`. This runs a job at once.
 
-    `n_classes` and the other keywords are those of `ConfusionMatrix`.
+    Parameters
+    ----------
+    frame : Spark data frame
+        The rows to count.
+    true, pred, sample_weight : str or Column
+        Its columns, by name or as expressions.
+    n_classes, **settings
+        As for `ConfusionMatrix`.
     """
     _check_frame(frame)
     matrix = ConfusionMatrix(n_classes, **settings)
@@ -106,9 +137,9 @@ def _score(
 def _labels(model: Model) -> Any:
     """The classes, in a type that Spark has."""
     try:
-        labels = pa.array(model._classes)
+        labels = pa.array(model.classes)
         if pa.types.is_unsigned_integer(labels.type):
-            return labels.cast(pa.int64() if max(model._labels) < 2**63 else pa.decimal128(20))
+            return labels.cast(pa.int64() if max(model.labels) < 2**63 else pa.decimal128(20))
         if pa.types.is_timestamp(labels.type):
             return labels.cast(pa.timestamp("us"))
         if pa.types.is_duration(labels.type):
@@ -123,7 +154,7 @@ def _values(model: Model, rows: Any) -> Any:
 
 
 def _predictions(model: Model, rows: Any) -> Any:
-    return _labels(model).take(model._class_positions(rows, n_jobs=1))
+    return _labels(model).take(model.predict_all(rows, n_jobs=1).answers)
 
 
 def _probabilities(model: Model, rows: Any) -> Any:

@@ -122,6 +122,7 @@ def test_id3_on_the_weather(cli):
         (numeric, "--prior 0=1 --prior 1=2"),
         (numeric, "--cost 1:0=2 --class-weight 0=2"),
         (numeric, "--prune-on brier --prior 0=1 --prior 1=2"),
+        (numeric, "--prune-on brier --cost 1:0=5"),
         (regression, ""),
         (regression, "--criterion absolute_error"),
     ],
@@ -268,3 +269,65 @@ def test_a_brier_score_is_not_given_the_standard_error_of_a_difference(cli):
     assert errors["cross_validated"] == pytest.approx(errors["training"], rel=0.1)
     assert errors["standard_error"] is None
     assert "+/-" not in cli("train t.csv --target y --prune-on brier").out
+
+
+def test_a_class_weight_for_a_class_that_one_fold_lacks(cli):
+    Path("t.csv").write_text("x,y\n" + "0.5,a\n2.5,z\n" * 10 + "3.5,rare\n")
+    error = cli.json("train t.csv --target y --prune none --class-weight rare=5")["error"]
+    assert (error["training"], error["cross_validated"]) == (0, pytest.approx(5 / 25))
+
+
+@pytest.mark.parametrize(
+    ("workload", "flags", "learner", "settings"),
+    [
+        (
+            numeric,
+            "--prune min --cost 1:0=2",
+            "CARTClassifier",
+            {"prune": "min", "costs": {1: {0: 2}}},
+        ),
+        (numeric, "--prune none", "CARTClassifier", {"prune": None}),
+        (regression, "--cv 0", "CARTRegressor", {}),
+    ],
+)
+def test_a_validation_file_is_x_val(cli, noisy, workload, flags, learner, settings):
+    X, y = noisy(workload, 300)
+    w = pl.Series("w", np.arange(300) % 3)
+    table = X.with_columns(y, w)
+    table[:200].write_csv("t.csv")
+    table[200:].select(reversed(table.columns)).with_columns(extra=1).write_parquet("v.parquet")
+    held_out = {"X_val": X[200:], "y_val": y[200:], "sample_weight_val": w[200:]}
+    expected = getattr(hb, learner)(**settings).fit(X[:200], y[:200], w[:200], **held_out).model_
+    line = f"train t.csv --target y --sample-weight w --validation v.parquet -o m.hb {flags}"
+    error = cli.json(line)["error"]
+    assert hb.load("m.hb").to_bytes() == expected.to_bytes()
+    assert error["validation"] == pytest.approx(expected.mean_loss(*held_out.values()).mean)
+    assert (error["cross_validated"], error["folds"]) == (None, 0)
+    assert "cross-validated" not in cli(line).out
+
+
+def test_a_validation_file_is_read_in_the_training_tables_types(cli):
+    """By themselves its codes and labels would be numbers, and its days would be absent."""
+    rows = "007,2020-01-01,S,true,1\n8,2020-01-02,L,false,2\nx9,2020-01-03,L,false,many\n"
+    Path("t.csv").write_text("code,day,size,ripe,y\n" + rows * 4)
+    Path("v.csv").write_text("code,day,size,ripe,y\n007,,S,TRUE,1\n8,,L,,2\n007,,S,,2\n8,,L,,\n")
+    summary = cli.json("train t.csv --target y --ordered size=S,L --validation v.csv --prune min")
+    assert summary["error"]["validation"] == pytest.approx(1 / 3)
+    assert summary["notes"] == ["left out 1 row of v.csv with no target (the first is row 5)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("z,y\n1,a\n", "", "v.csv has no column 'x', which the training table has"),
+        ("x,y\nbig,a\n", "", "v.csv: column 'x' has 'big' in row 2"),
+        ("x,y\n1,c\n", "", "in the validation set, the label 'c'"),
+        ("x,y\n", "", "v.csv has no rows"),
+        ("x,y\n1,a\n", "--algorithm c45", "c45 has none"),
+        ("x,y\n1,a\n", "-o v.csv", "v.csv is also an input"),
+    ],
+)
+def test_mistakes_in_a_validation_file_are_named(cli, text, flags, message):
+    Path("t.csv").write_text("x,y\n1.5,a\n-2,b\n")
+    Path("v.csv").write_text(text)
+    assert message in cli.error(f"train t.csv --target y --validation v.csv {flags}")

@@ -89,6 +89,8 @@ def main():
             keep(f"{type(estimator).__name__}-1.pickle", pickle.dumps(estimator, 4), about)
     for name, model in models.items():
         keep(f"{name}.hb", model.to_bytes(), answers_of(model))
+    for name in ("cart-costs", "cart-regression", "c50-voting"):
+        keep(f"{name}-2.hb", models[name].to_bytes(), answers_of(models[name]))
     keep("Model-1.pickle", pickle.dumps(models["c45"], 4), {"model": "c45"})
 
     matrix = hb.ConfusionMatrix(

@@ -35,8 +35,8 @@ def test_any_one_byte_changed(load):
 
 
 def test_a_newer_format(load):
-    with pytest.raises(ValueError, match=r"format version 2, .* needs a newer hornbeam"):
-        load(model_file.seal(SOUND[20:-4], version=2))
+    with pytest.raises(ValueError, match=r"format version 3, .* needs a newer hornbeam"):
+        load(model_file.seal(SOUND[20:-4], version=3))
 
 
 def test_bytes_after_the_end(load):

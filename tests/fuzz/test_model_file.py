@@ -36,13 +36,14 @@ WHOLE = [0, 1, 2, 3, 7, 255, 2**31 - 1]
 
 
 def changed_bytes(draw):
-    payload = bytearray(draw.choice(FILES)[20:-4])
+    file = draw.choice(FILES)
+    payload = bytearray(file[20:-4])
     for _ in range(draw.choice([1, 1, 2, 5])):
         at, size = draw.randrange(len(payload)), draw.choice([1, 1, 4, 8, 64])
         other = draw.randrange(len(payload))
         fills = [draw.randbytes(size), b"\xff" * size, bytes(size), payload[other : other + size]]
         payload[at : at + size] = draw.choice([*fills, b""])
-    return model_file.seal(bytes(payload))
+    return model_file.seal(bytes(payload), model_file.version_of(file))
 
 
 def change_one_field(fields, name, draw):
@@ -158,6 +159,13 @@ def odd_model(draw):
         "pruning_path": path,
         "pruned_tree_index": draw.choice([-1, *indexes]),
     }
+    values = [None, [], *TEXTS, *NUMBERS, *(draw.choices(CUTS, k=n_classes**n) for n in (1, 2))]
+    names = draw.sample(["cv", "priors", "costs", *TEXTS], 3)
+    settings = [{"name": name, "value": draw.choice(values)} for name in names]
+    data["sections"] = [
+        model_file.section("loss", "text", draw.choice(["brier", "cost", *TEXTS])),
+        model_file.section("settings", "[Setting]", settings),
+    ][: draw.randrange(3)]
     return model_file.write(data)
 
 

@@ -36,7 +36,7 @@ def check_against_apply(model, X):
         met = [(r.tree, r.leaf) for r in rules if all(meets(row, c, model) for c in r.conditions)]
         unsettled = {
             tree
-            for tree, node, _, split, _ in model._row_scorer.trace(row)
+            for tree, node, _, split, _ in model.trace(row)
             if split != 0
             and (model.missing_rule == "fractional" or model.trees[tree].node(node).surrogates)
         }

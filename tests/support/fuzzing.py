@@ -55,6 +55,7 @@ def use(model, draw):
     assert hb.Model.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
     _score(model, data, draw)
     show(model)
+    repr(dict(model.settings))
     for choice in ({"index": draw.randint(-1, 4)}, {"leaves": draw.randint(1, 5)}, {"cp": 0.1}):
         try:
             smaller = model.pruned(**choice)

@@ -16,6 +16,7 @@ RECORDS = {
 }
 SCALARS = {"u8": "B", "flag": "B", "u32": "I", "u64": "Q", "i32": "i", "i64": "q", "f64": "d"}
 VALUE_TYPES = ["flag", "i64", "u64", "f64", "text"]
+SECTIONS = dict(re.findall(r"^\| (\w+) \| `(\S+)` \| [01] \|", PAGE, re.MULTILINE))
 TIE = 1e-9
 
 
@@ -24,10 +25,36 @@ def seal(payload, version=1):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
+def version_of(data):
+    return struct.unpack_from("<I", data, 8)[0]
+
+
 def read(data):
-    """The Model record, as dicts and lists."""
-    assert data == seal(data[20:-4])
-    at = 20
+    """The Model record, as dicts and lists. In version 2 it has "sections" too."""
+    assert data == seal(data[20:-4], version_of(data))
+    if version_of(data) == 1:
+        return _unpack(data[20:-4], "Model")[0]
+    model, sections = _unpack(data[20:-4], "Model", "[Section]")
+    return model | {"sections": sections}
+
+
+def recorded(data):
+    """What each section holds, by name."""
+    sections = read(data).get("sections", [])
+    return {s["name"]: _unpack(bytes(s["body"]), SECTIONS[s["name"]])[0] for s in sections}
+
+
+def section(name, kind, item, required=False):
+    return {"name": name, "required": required, "body": list(_pack(kind, item))}
+
+
+def without_sections(data):
+    """The file in version 1: all but the record of how the model was made."""
+    return seal(_pack("Model", read(data)))
+
+
+def _unpack(data, *kinds):
+    at = 0
 
     def take(kind):
         nonlocal at
@@ -37,19 +64,22 @@ def read(data):
             return bool(number) if kind == "flag" else number
         if kind == "text":
             return bytes(take("[u8]")).decode()
-        if kind == "value":
-            return take(VALUE_TYPES[take("u8")])
+        if kind in ("value", "setting"):
+            held = [*VALUE_TYPES, None, "[f64]"][take("u8")]
+            return held and take(held)
         if kind.startswith("["):
             return [take(kind[1:-1]) for _ in range(take("u32"))]
         return {field: take(field_kind) for field, field_kind in RECORDS[kind]}
 
-    model = take("Model")
-    assert at == len(data) - 4
-    return model
+    items = [take(kind) for kind in kinds]
+    assert at == len(data)
+    return items
 
 
 def write(model):
-    return seal(_pack("Model", model))
+    if "sections" not in model:
+        return seal(_pack("Model", model))
+    return seal(_pack("Model", model) + _pack("[Section]", model["sections"]), 2)
 
 
 def _pack(kind, item):
@@ -58,7 +88,9 @@ def _pack(kind, item):
     if kind == "text":
         text = item.encode(errors="surrogateescape")
         return _pack("u32", len(text)) + text
-    if kind == "value":
+    if kind == "setting" and (item is None or type(item) is list):
+        return b"\5" if item is None else b"\6" + _pack("[f64]", item)
+    if kind in ("value", "setting"):
         tag = 2 if type(item) is int and item >= 2**63 else _TAGS[type(item)]
         return bytes([tag]) + _pack(VALUE_TYPES[tag], item)
     if kind.startswith("["):

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, PredefinedSplit, TimeSeriesSplit
 
 import hornbeam as hb
-from support import walk
+from support import model_file, walk
 from support.problems import make_problem
 from support.tables import REPOSITORY
 
@@ -155,7 +155,8 @@ def test_per_class_settings_by_label_or_in_order():
     labels = np.array(["b", "c", "a"])[Y]
 
     def bytes_of(**settings):
-        return hb.CARTClassifier(cp=0.01, **settings).fit(X, labels).model_.to_bytes()
+        model = hb.CARTClassifier(cp=0.01, **settings).fit(X, labels).model_
+        return model_file.without_sections(model.to_bytes())
 
     keyed = {"c": 4, "a": 1, "b": 2}
     assert bytes_of(priors=keyed) == bytes_of(priors=[1, 2, 4]) == bytes_of(priors=[2, 4, 8])

@@ -59,7 +59,7 @@ def test_threads_cpu_path_and_memory_order(learner, weights, monkeypatch):
         (2, "avx2", np.asfortranarray(X)),
         (5, "avx512", X[::-1].repeat(2, axis=1)[::-1, ::2]),
     ]:
-        monkeypatch.setenv("HORNBEAM_CPU", cpu)
+        monkeypatch.setenv("HORNBEAM_CPU", cpu)  # a cap: threads and order are compared on any CPU
         tree = clone(learner).set_params(n_jobs=n_jobs, categorical_features=levels)
         if hasattr(tree, "truncate"):
             tree.truncate = False

@@ -6,6 +6,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.tree import DecisionTreeClassifier
 
 import hornbeam as hb
+from support.cpu import CPU_PATHS, use_cpu_path
 from support.problems import make_problem
 
 ROWS = 140_000
@@ -58,13 +59,14 @@ def test_a_column_sorted_by_several_threads(offset):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
-def test_large_nodes_part_alike_on_every_cpu_path(n_jobs, monkeypatch):
+@pytest.mark.parametrize("vector_path", CPU_PATHS[1:])
+def test_large_nodes_part_alike_on_every_cpu_path(n_jobs, vector_path, monkeypatch):
     """Vector kernels work a large node's destinations out; the portable one looks them up."""
     problem = make_problem(2, 5 * ROWS + 13, "gini", gaps=0.05)
     X = problem.frame()
     models = set()
-    for cpu in ("portable", "avx2", "avx512"):
-        monkeypatch.setenv("HORNBEAM_CPU", cpu)
+    for cpu in (vector_path, "portable"):
+        use_cpu_path(cpu, monkeypatch)
         learner = hb.CARTClassifier(max_depth=4, prune=None, n_jobs=n_jobs).fit(X, problem.y)
         assert learner.model_.n_leaves == 16
         models.add(learner.model_.to_bytes())

@@ -3,6 +3,7 @@
 
 #include "hornbeam/confusion.hpp"
 #include "hornbeam/errors.hpp"
+#include "hornbeam/evaluate.hpp"
 #include "hornbeam/learners.hpp"
 #include "hornbeam/model.hpp"
 #include "hornbeam/scorer.hpp"

@@ -8,6 +8,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "hornbeam/criterion.hpp"
@@ -77,6 +79,21 @@ struct C50Settings {
   bool early_stopping = true;
   std::vector<double> costs = {};  ///< costs[true * classes + predicted]
 };
+
+struct Id3Settings {};
+
+/// Any learner, as its settings.
+using Learner = std::variant<CartSettings, Id3Settings, C45Settings, C50Settings>;
+
+/// A learner from its name (cart, id3, c45 or c50) and settings under their names in Python. Those
+/// not given keep their defaults. CartSettings::cv holds data, so it is set on the result.
+Learner make_learner(std::string_view name, bool regression, std::span<const Setting> settings);
+
+/// The name of the loss that the learner keeps small, which its models record.
+std::string_view loss_of(const Learner& learner);
+
+Model train_model(const Dataset& data, const Learner& learner, const Execution& run = {},
+                  const Observer& observer = {});
 
 Model train_cart(const Dataset& data, const CartSettings& settings = {}, const Execution& run = {},
                  const Observer& observer = {});

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "hornbeam/schema.hpp"
@@ -31,6 +32,15 @@ struct Subtree {
   double cv_std = 0;
 };
 
+/// A Value, or none, or a number for each class or pair of classes.
+using SettingValue = std::variant<bool, std::int64_t, std::uint64_t, double, std::string,
+                                  std::monostate, std::vector<double>>;
+
+struct Setting {
+  std::string name;  ///< the estimator's parameter
+  SettingValue value = std::monostate();
+};
+
 /// Everything a model file holds.
 struct ModelData {
   std::string learner;  ///< "cart", "id3", "c45", "c50", or where the model was imported from
@@ -46,6 +56,11 @@ struct ModelData {
   std::vector<Subtree> pruning_path = {};
   /// The subtree in use; -1 is the tree as stored.
   std::int32_t pruned_tree_index = -1;
+
+  // How the model was made. Each is empty if it was not recorded.
+  std::string combination = {};  ///< "single" for one tree, "vote" for several
+  std::string loss = {};         ///< what the learner kept small; see hornbeam/evaluate.hpp
+  std::vector<Setting> settings = {};
 };
 
 class Model {

@@ -31,12 +31,24 @@ struct Move {
   double weight = 1;              ///< the part of the row that arrives
 };
 
+/// Where one pass puts its results. Whatever is left empty is not worked out.
+struct ScoreOutputs {
+  std::span<ClassIndex> labels = {};     ///< one a row
+  std::span<double> values = {};         ///< one a row, in regression
+  std::span<double> probabilities = {};  ///< rows x classes
+  std::span<std::int64_t> leaves = {};   ///< rows x trees
+  std::span<Gaps> gaps = {};             ///< one for each used feature
+};
+
 /// Scores whole tables, reading them in place. Each `out` must have exactly the size stated.
 class Scorer {
  public:
   explicit Scorer(Model model);
 
   const Model& model() const;
+
+  /// Any of the results below at once, reading each row and walking each tree once.
+  void score(const Table& table, const ScoreOutputs& out, const Execution& run = {}) const;
 
   /// A class for each row.
   void predict(const Table& table, std::span<ClassIndex> out, const Execution& run = {}) const;

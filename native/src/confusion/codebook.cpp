@@ -24,9 +24,9 @@ bool fits_int64(T value) {
 }
 
 template <class T>
-bool encode_by_comparison(Comparison comparison, const std::byte* labels, std::size_t count,
+bool encode_by_comparison(RangeCodebook comparison, const std::byte* labels, std::size_t count,
                           LabelCode* codes) {
-  ShortCheck<T> check;
+  NarrowingCheck<T> check;
   for (std::size_t i = 0; i < count; ++i) codes[i] = comparison.code(labels, i, check);
   return check.passed();
 }
@@ -56,7 +56,7 @@ LabelCode Codebook::code(std::int64_t label) const {
   return static_cast<std::uint64_t>(label) < n_plain_ ? static_cast<LabelCode>(label) : unknown_;
 }
 
-std::optional<Comparison> Codebook::comparison(bool is_signed) const {
+std::optional<RangeCodebook> Codebook::as_range(bool is_signed) const {
   if (n_plain_ == 0 || listed_.size() > 1) return std::nullopt;
   std::int64_t special = listed_.empty() ? 0 : listed_.begin()->first;
   const bool may_saturate = special > INT16_MIN && special < INT16_MAX;
@@ -64,15 +64,15 @@ std::optional<Comparison> Codebook::comparison(bool is_signed) const {
   if (is_signed ? !std::in_range<std::int16_t>(special) : !std::in_range<std::uint16_t>(special)) {
     special = 0;
   }
-  return Comparison{static_cast<std::uint16_t>(n_plain_), static_cast<std::uint16_t>(special),
-                    code(special), unknown_, may_saturate};
+  return RangeCodebook{static_cast<std::uint16_t>(n_plain_), static_cast<std::uint16_t>(special),
+                       code(special), unknown_, may_saturate};
 }
 
 void Codebook::encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
                       CpuPath cpu) const {
   visit_dtype(dtype, [&]<class T>(T) {
     bool done = false;
-    if (const auto quick = comparison(std::is_signed_v<T>)) {
+    if (const auto quick = as_range(std::is_signed_v<T>)) {
       vectorised(cpu, [&] { done = encode_by_comparison<T>(*quick, labels, count, codes); });
     }
     if (!done) encode_by_table<T>(labels, count, codes);
@@ -107,7 +107,7 @@ Codebooks make_codebooks(std::size_t n_classes, const LabelRules& rules) {
   if (!rules.labels.empty() && rules.labels.size() != n_classes) {
     refuse("there are ", n_classes, " classes but ", rules.labels.size(), " labels");
   }
-  const auto aside = static_cast<LabelCode>(n_classes);
+  const auto ignored = static_cast<LabelCode>(n_classes);
   const auto bad = static_cast<LabelCode>(n_classes + 1);
   const std::size_t n_plain = counts_from_zero(rules.labels) ? n_classes : 0;
 
@@ -124,11 +124,11 @@ Codebooks make_codebooks(std::size_t n_classes, const LabelRules& rules) {
   auto predicted = classes;
   auto unmapped = classes;
   for (const std::int64_t label : rules.ignore) {
-    unmapped[label] = aside;
-    if (rules.void_is_miss && !is_plain(label)) predicted.emplace(label, aside);
+    unmapped[label] = ignored;
+    if (rules.void_is_miss && !is_plain(label)) predicted.emplace(label, ignored);
   }
 
-  const LabelCode unknown_truth = rules.ignore_unknown ? aside : bad;
+  const LabelCode unknown_truth = rules.ignore_unknown ? ignored : bad;
   auto remapped = unmapped;
   const Codebook targets(std::move(unmapped), n_plain, unknown_truth, bad);
   for (const auto& [from, to] : rules.remap) {
@@ -137,7 +137,7 @@ Codebooks make_codebooks(std::size_t n_classes, const LabelRules& rules) {
       refuse("remap sends ", from, " to ", to, ", which is neither a class nor listed in ignore");
     }
   }
-  return {aside, bad, Codebook(std::move(remapped), n_plain, unknown_truth, bad),
+  return {ignored, bad, Codebook(std::move(remapped), n_plain, unknown_truth, bad),
           Codebook(std::move(predicted), n_plain, bad, bad)};
 }
 

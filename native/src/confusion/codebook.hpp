@@ -1,5 +1,5 @@
 // Turning labels of any type into small codes, so that nothing after this step knows a dtype.
-// With n classes, codes below n are classes, n is "aside" (an ignored truth or a void prediction)
+// With n classes, codes below n are classes, n is "ignored" (an ignored truth or a void prediction)
 // and n + 1 is a bad label.
 #pragma once
 
@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "confusion/comparison.hpp"
+#include "confusion/range_codebook.hpp"
 #include "hornbeam/confusion.hpp"
 
 namespace hornbeam {
@@ -24,7 +24,7 @@ class Codebook {
   LabelCode code(std::int64_t label) const;
 
   /// The quick form of this codebook for signed or unsigned labels, if it has one.
-  std::optional<Comparison> comparison(bool is_signed) const;
+  std::optional<RangeCodebook> as_range(bool is_signed) const;
 
   /// Encodes `count` packed labels.
   void encode(const std::byte* labels, DType dtype, std::size_t count, LabelCode* codes,
@@ -44,14 +44,14 @@ class Codebook {
 };
 
 struct Codebooks {
-  LabelCode aside;
+  LabelCode ignored;
   LabelCode bad;
   Codebook truth;
   Codebook prediction;
 
   bool is_bad(LabelCode true_code, LabelCode predicted_code) const {
     // NOLINTNEXTLINE(bugprone-signed-bitwise): without branches, loops over this vectorise
-    return (true_code == bad) | ((true_code != aside) & (predicted_code == bad));
+    return (true_code == bad) | ((true_code != ignored) & (predicted_code == bad));
   }
 };
 

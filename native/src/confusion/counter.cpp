@@ -57,7 +57,7 @@ class Update {
     const Count total = checked_sum(totals.back(), size_);
     ArrayView truth = truth_;
     ArrayView prediction = prediction_;
-    follow_memory(truth, prediction);
+    order_axes_by_memory(truth, prediction);
     if (is_short()) {
       count_directly(truth, prediction, totals);
     } else {
@@ -173,7 +173,8 @@ class Update {
 
     for (const auto& tally : tallies) {
       for (std::size_t code = 0; code < n_ + 2; ++code) {
-        const bool bad_prediction = code != codebooks_.aside && tally->at(code, codebooks_.bad) > 0;
+        const bool bad_prediction =
+            code != codebooks_.ignored && tally->at(code, codebooks_.bad) > 0;
         if (bad_prediction || tally->at(codebooks_.bad, code) > 0) refuse_first_bad_label(threads);
       }
     }
@@ -182,13 +183,13 @@ class Update {
     for (std::size_t code = 0; code <= n_; ++code) {
       std::ranges::fill(row, 0);
       for (const auto& tally : tallies) tally->add_row_to(row, code);
-      if (code == codebooks_.aside) {
+      if (code == codebooks_.ignored) {
         totals[slot(code, 0)] += static_cast<Count>(std::reduce(row.begin(), row.end()));
         continue;
       }
       Count* const cells = &totals[slot(code, 0)];
       for (std::size_t i = 0; i < n_; ++i) cells[i] += static_cast<Count>(row[i]);
-      totals[slot(code, codebooks_.aside)] += static_cast<Count>(row[codebooks_.aside]);
+      totals[slot(code, codebooks_.ignored)] += static_cast<Count>(row[codebooks_.ignored]);
     }
   }
 

@@ -47,7 +47,7 @@ std::size_t element_count(const ArrayView& view) {
   return count;
 }
 
-void follow_memory(ArrayView& first, ArrayView& second) {
+void order_axes_by_memory(ArrayView& first, ArrayView& second) {
   const bool second_leads = element_width(second.dtype) > element_width(first.dtype);
   const auto lead = strides_of(second_leads ? second : first);
   std::vector<std::size_t> order(lead.size());

@@ -16,7 +16,7 @@ std::size_t element_count(const ArrayView& view);
 
 /// Reorders and reverses the axes of two views of one shape alike, so that row-major order follows
 /// the memory of the wider one. Elements stay paired.
-void follow_memory(ArrayView& first, ArrayView& second);
+void order_axes_by_memory(ArrayView& first, ArrayView& second);
 
 /// Calls visitor with an unsigned integer of `width` bytes, for work that needs only the bits.
 template <class Visitor>

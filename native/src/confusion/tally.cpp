@@ -29,8 +29,8 @@ std::size_t lanes_for(std::size_t cells) {
 }
 
 struct FusedLoop {
-  Comparison truth;
-  Comparison prediction;
+  RangeCodebook truth;
+  RangeCodebook prediction;
   std::uint16_t row;
   std::uint16_t lanes;
   std::uint32_t* counts;
@@ -104,7 +104,7 @@ std::size_t count_groups_indexed_by(FusedLoop loop, RawBlock block) {
     Loader load_prediction;
     const std::byte* const truth = load_truth(block.truth.data + offset);
     const std::byte* const prediction = load_prediction(block.prediction.data + offset);
-    ShortCheck<typename Loader::Label> check;
+    NarrowingCheck<typename Loader::Label> check;
     for (std::size_t i = 0; i < kGroup; ++i) {
       cells[group % 2][i] = loop.truth.code(truth, i, check) * loop.row +
                             loop.prediction.code(prediction, i, check) * loop.lanes + lane[i];
@@ -158,8 +158,8 @@ std::size_t PairTally::add_fused(const RawBlock& block, const Codebooks& codeboo
   if (block.truth.dtype != block.prediction.dtype) return 0;
   std::size_t counted = 0;
   visit_dtype(block.truth.dtype, [&]<class T>(T) {
-    const auto truth = codebooks.truth.comparison(std::is_signed_v<T>);
-    const auto prediction = codebooks.prediction.comparison(std::is_signed_v<T>);
+    const auto truth = codebooks.truth.as_range(std::is_signed_v<T>);
+    const auto prediction = codebooks.prediction.as_range(std::is_signed_v<T>);
     if (!truth || !prediction) return;
     make_room(block.size);
     if (size() > kShortIndices) low_bytes_.resize(size());

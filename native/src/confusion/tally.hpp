@@ -19,7 +19,7 @@ class PairTally {
   void add(const CodedBlock& block);
 
   /// Encodes and counts in one loop, so that reading memory overlaps with counting. It takes only
-  /// the usual case (one dtype, a Comparison on both sides), and returns how many
+  /// the usual case (one dtype, a RangeCodebook on both sides), and returns how many
   /// leading elements it counted.
   std::size_t add_fused(const RawBlock& block, const Codebooks& codebooks);
 

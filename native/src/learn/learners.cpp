@@ -1,26 +1,261 @@
+// The learners by name: their settings, and the record of them that a model keeps.
+//
+// for_each_setting() is the one list of a learner's settings. Setting them by name and recording
+// them both go through it.
+
 #include "hornbeam/learners.hpp"
 
+#include <utility>
+
 #include "learn/recipes.hpp"
+#include "model/loss.hpp"
+#include "support/message.hpp"
 
 namespace hornbeam {
+namespace {
+
+/// The values that a setting may take, each with what it means.
+template <class T>
+using Choices = std::initializer_list<std::pair<SettingValue, T>>;
+
+bool is_regression(const CartSettings& x) {
+  return x.criterion == CriterionKind::squared_error ||
+         x.criterion == CriterionKind::absolute_error;
+}
+
+void for_each_setting(CartSettings& x, auto& visit) {
+  using enum CriterionKind;
+  if (is_regression(x)) {
+    visit("criterion", x.criterion,
+          {{"squared_error", squared_error}, {"absolute_error", absolute_error}});
+    visit("regression_accuracy", x.regression_accuracy);
+  } else {
+    visit("criterion", x.criterion,
+          {{"gini", gini},
+           {"entropy", entropy},
+           {"twoing", twoing},
+           {"ordered_twoing", ordered_twoing}});
+    visit("priors", x.priors);
+    visit("class_weight", x.class_weight);
+    visit("costs", x.costs);
+    visit("prune_on", x.prune_on, {{"error", PruneOn::error}, {"brier", PruneOn::brier}});
+  }
+  visit("max_depth", x.max_depth);
+  visit("min_samples_split", x.min_samples_split);
+  visit("min_samples_leaf", x.min_samples_leaf);
+  visit("max_leaf_nodes", x.max_leaf_nodes);
+  visit("min_impurity_decrease", x.min_impurity_decrease);
+  visit("max_categories", x.max_categories);
+  visit("min_samples_level", x.min_samples_level);
+  visit("missing", x.missing,
+        {{"surrogate", CartMissing::surrogate}, {"learned", CartMissing::learned}});
+  visit("max_surrogates", x.max_surrogates);
+  visit("linear_splits", x.linear_splits);
+  visit("prune", x.prune,
+        {{"1se", PruneRule::one_se},
+         {"min", PruneRule::min},
+         {std::monostate(), PruneRule::none},
+         {false, PruneRule::none}});
+  visit("cp", x.cp);
+  visit("truncate", x.truncate);
+}
+
+void for_each_setting(Id3Settings&, auto&) {}
+
+void for_each_setting(C45Settings& x, auto& visit) {
+  using enum C45Missing;
+  visit("confidence", x.confidence);
+  visit("min_cases", x.min_cases);
+  visit("prune", x.prune, {{true, true}, {false, false}, {std::monostate(), false}});
+  visit("subtree_raising", x.subtree_raising);
+  visit("missing", x.missing,
+        {{"fractional", fractional}, {"most_common", most_common}, {"drop", drop}});
+  visit("thresholds", x.thresholds,
+        {{"midpoint", Thresholds::midpoint}, {"observed", Thresholds::observed}});
+}
+
+void for_each_setting(C50Settings& x, auto& visit) {
+  visit("trials", x.trials);
+  visit("confidence", x.confidence);
+  visit("min_cases", x.min_cases);
+  visit("group_levels", x.group_levels);
+  visit("early_stopping", x.early_stopping);
+  visit("costs", x.costs);
+}
+
+std::string shown(const SettingValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return "'" + *text + "'";
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return message(*whole);
+  if (const auto* large = std::get_if<std::uint64_t>(&value)) return message(*large);
+  if (const auto* real = std::get_if<double>(&value))
+    return message(*real, *real == std::floor(*real) && std::abs(*real) < 1e15 ? ".0" : "");
+  return std::holds_alternative<std::monostate>(value) ? "None" : "a list";
+}
+
+/// Gives each member the value of that name, if there is one.
+struct Assigner {
+  std::span<const Setting> given;
+  std::size_t used = 0;
+
+  const SettingValue* find(std::string_view name) {
+    const auto found = std::ranges::find(given, name, &Setting::name);
+    used += found != given.end();
+    return found == given.end() ? nullptr : &found->value;
+  }
+
+  template <class T>
+  static T as(std::string_view name, const SettingValue& value, const char* wanted) {
+    if (const T* held = std::get_if<T>(&value)) return *held;
+    if (std::holds_alternative<std::uint64_t>(value))
+      refuse(name, " is too large, got ", shown(value));
+    refuse(name, " must be ", wanted, ", got ", shown(value));
+  }
+
+  template <class T>
+  static void assign(std::string_view name, const SettingValue& value, T& member) {
+    if constexpr (std::same_as<T, bool>) {
+      member = as<T>(name, value, "True or False");
+    } else if constexpr (std::same_as<T, std::int64_t>) {
+      member = as<T>(name, value, "a whole number");
+    } else if constexpr (std::same_as<T, double>) {
+      const auto* whole = std::get_if<std::int64_t>(&value);
+      member = whole ? static_cast<double>(*whole) : as<T>(name, value, "a number");
+    } else if (std::holds_alternative<std::monostate>(value)) {
+      member = {};
+    } else if constexpr (std::ranges::range<T>) {
+      member = as<T>(name, value, "a list of numbers");
+    } else {
+      assign(name, value, member.emplace());
+    }
+  }
+
+  void operator()(std::string_view name, auto& member) {
+    if (const SettingValue* value = find(name)) assign(name, *value, member);
+  }
+
+  template <class T>
+  void operator()(std::string_view name, T& member, Choices<T> choices) {
+    const SettingValue* value = find(name);
+    if (value == nullptr) return;
+    const auto* found = std::ranges::find(choices, *value, &std::pair<SettingValue, T>::first);
+    if (found == choices.end()) {
+      std::string list;
+      for (const auto& choice : choices) list += shown(choice.first) + ", ";
+      refuse(name, " must be one of ", list, "got ", shown(*value));
+    }
+    member = found->second;
+  }
+};
+
+struct Recorder {
+  std::vector<Setting> settings;
+
+  template <class T>
+  void operator()(const char* name, const T& member) {
+    if constexpr (std::ranges::range<T>) {
+      settings.push_back({name, member.empty() ? SettingValue(std::monostate()) : member});
+    } else if constexpr (std::is_class_v<T>) {
+      settings.push_back({name, member ? *member : SettingValue(std::monostate())});
+    } else {
+      settings.push_back({name, member});
+    }
+  }
+
+  template <class T>
+  void operator()(const char* name, T member, Choices<T> choices) {
+    const auto* found = std::ranges::find(choices, member, &std::pair<SettingValue, T>::second);
+    if (found == choices.end()) refuse(name, " has a value that is none of its enumerators");
+    settings.push_back({name, found->first});
+  }
+};
+
+/// What CART's members do not say one for one. Folds are data, and only their kind is kept.
+void complete_record(const CartSettings& x, std::vector<Setting>& record) {
+  if (x.balance_classes)
+    std::ranges::find(record, "class_weight", &Setting::name)->value = "balanced";
+  if (x.cv.validation != nullptr) return record.push_back({"cv", "validation"});
+  if (x.prune == PruneRule::none || x.cp) return;
+  if (!x.cv.folds.empty() || !x.cv.fold_of_row.empty()) return record.push_back({"cv", "listed"});
+  record.insert(record.end(), {{"cv", x.cv.n_folds}, {"random_state", x.cv.random_state}});
+}
+
+template <class Settings>
+Model recorded(ModelData model, Settings settings) {
+  Recorder recorder;
+  for_each_setting(settings, recorder);
+  if constexpr (std::same_as<Settings, CartSettings>) complete_record(settings, recorder.settings);
+  model.combination = model.trees.size() > 1 ? "vote" : "single";
+  model.settings = std::move(recorder.settings);
+  model.loss = loss_of(std::move(settings));
+  return Model(std::move(model));
+}
+
+}  // namespace
+
+Learner make_learner(std::string_view name, bool regression, std::span<const Setting> settings) {
+  Learner learner = CartSettings{regression ? CriterionKind::squared_error : CriterionKind::gini};
+  if (name == "id3") learner = Id3Settings();
+  if (name == "c45") learner = C45Settings();
+  if (name == "c50") learner = C50Settings();
+  auto* cart = std::get_if<CartSettings>(&learner);
+  if (cart ? name != "cart" : regression)
+    refuse("there is no learner '", name, "' for ", regression ? "regression" : "classes");
+
+  std::vector<Setting> given(settings.begin(), settings.end());
+  const auto is_balanced = [](const Setting& setting) {
+    return setting.name == "class_weight" && setting.value == SettingValue("balanced");
+  };
+  if (cart) cart->balance_classes = std::erase_if(given, is_balanced) > 0;
+  Assigner assigner{given};
+  std::visit([&](auto& x) { for_each_setting(x, assigner); }, learner);
+  if (assigner.used == given.size()) return learner;
+  Recorder known;
+  std::visit([&](auto& x) { for_each_setting(x, known); }, learner);
+  for (const Setting& setting : given) {
+    if (std::ranges::count(known.settings, setting.name, &Setting::name) == 0)
+      refuse(name, " has no setting '", setting.name, "'");
+  }
+  refuse("a setting of ", name, " is given twice");
+}
+
+std::string_view loss_of(const Learner& learner) {
+  const auto* cart = std::get_if<CartSettings>(&learner);
+  const auto* c50 = std::get_if<C50Settings>(&learner);
+  if (cart && is_regression(*cart))
+    return name_of(cart->criterion == CriterionKind::squared_error ? Loss::squared_error
+                                                                   : Loss::absolute_error);
+  if (cart && cart->prune_on == PruneOn::brier) return name_of(Loss::brier);
+  return name_of((cart && !cart->costs.empty()) || (c50 && !c50->costs.empty()) ? Loss::cost
+                                                                                : Loss::error);
+}
 
 Model train_cart(const Dataset& data, const CartSettings& settings, const Execution& run,
                  const Observer& observer) {
-  return Model(fit_cart(data, settings, run, observer));
+  return recorded(fit_cart(data, settings, run, observer), settings);
 }
 
 Model train_id3(const Dataset& data, const Execution& run, const Observer& observer) {
-  return Model(fit_id3(data, run, observer));
+  return recorded(fit_id3(data, run, observer), Id3Settings());
 }
 
 Model train_c45(const Dataset& data, const C45Settings& settings, const Execution& run,
                 const Observer& observer) {
-  return Model(fit_c45(data, settings, run, observer));
+  return recorded(fit_c45(data, settings, run, observer), settings);
 }
 
 Model train_c50(const Dataset& data, const C50Settings& settings, const Execution& run,
                 const Observer& observer) {
-  return Model(fit_c50(data, settings, run, observer));
+  return recorded(fit_c50(data, settings, run, observer), settings);
+}
+
+Model train_model(const Dataset& data, const Learner& learner, const Execution& run,
+                  const Observer& observer) {
+  if (const auto* x = std::get_if<CartSettings>(&learner))
+    return train_cart(data, *x, run, observer);
+  if (const auto* x = std::get_if<C45Settings>(&learner)) return train_c45(data, *x, run, observer);
+  if (const auto* x = std::get_if<C50Settings>(&learner)) return train_c50(data, *x, run, observer);
+  return train_id3(data, run, observer);
 }
 
 }  // namespace hornbeam

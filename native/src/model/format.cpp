@@ -1,6 +1,7 @@
 // The model file, which docs/format.md sets out field by field.
 //
-// The fields() functions list each record once; a Writer or a Reader is passed through them.
+// The fields() functions list each record once; a Writer or a Reader is passed through them. A
+// ModelData record is the whole of format 1. Format 2 follows it with named *sections*.
 
 #include <algorithm>
 #include <array>
@@ -20,7 +21,7 @@ namespace hornbeam {
 namespace {
 
 constexpr std::string_view kMagic = "HORNBEAM";
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kNewestFormat = 2;
 constexpr std::size_t kHeaderSize = 8 + 4 + 8;
 constexpr std::size_t kChecksumSize = 4;
 /// Few enough that every count, and every state of the scoring layout, fits in 32 bits.
@@ -36,6 +37,8 @@ static_assert(std::numeric_limits<double>::is_iec559);
 
 template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+// Format 1. These records are frozen: whatever a model gains goes into a section.
 
 void fields(auto& io, Is<Feature> auto& x) { io(x.name, x.kind, x.levels); }
 void fields(auto& io, Is<Schema> auto& x) {
@@ -59,6 +62,28 @@ void fields(auto& io, Is<ModelData> auto& x) {
   io(x.learner, x.schema, x.trees, x.missing, x.class_factors, x.costs, x.pruning_path,
      x.pruned_tree_index);
 }
+
+// Format 2.
+
+struct Section {
+  std::string name;
+  bool required = false;  // whether a reader that does not know the name must refuse the file
+  std::vector<std::byte> body;
+};
+
+void fields(auto& io, Is<Section> auto& x) { io(x.name, x.required, x.body); }
+void fields(auto& io, Is<Setting> auto& x) { io(x.name, x.value); }
+void fields(auto&, Is<std::monostate> auto&) {}
+
+/// Calls visit(name, required, member). An empty member is not written.
+void for_each_section(Is<ModelData> auto& x, const auto& visit) {
+  visit("combination", true, x.combination);
+  visit("loss", false, x.loss);
+  visit("settings", false, x.settings);
+}
+
+template <class T>
+concept Tagged = std::same_as<T, Value> || std::same_as<T, SettingValue>;
 
 template <class T>
 using Bytes = std::array<std::byte, sizeof(T)>;
@@ -99,7 +124,7 @@ class Writer {
   void put(const T& item) {
     if constexpr (std::is_scalar_v<T>) {
       sink_(little_endian(std::bit_cast<Bytes<T>>(item)));
-    } else if constexpr (std::same_as<T, Value>) {
+    } else if constexpr (Tagged<T>) {
       put(static_cast<std::uint8_t>(item.index()));
       std::visit([this](const auto& held) { this->put(held); }, item);
     } else if constexpr (std::ranges::range<T>) {
@@ -120,7 +145,9 @@ class Reader {
   explicit Reader(std::span<const std::byte> bytes) : rest_(bytes) {}
 
   void operator()(auto&... items) { (get(items), ...); }
-  bool finished() const { return rest_.empty(); }
+  void finish() const {
+    if (!rest_.empty()) refuse("invalid model: bytes are left over after the last record");
+  }
 
   template <class T>
   T next() {
@@ -142,8 +169,8 @@ class Reader {
       std::memcpy(bytes.data(), rest_.data(), sizeof(T));
       item = std::bit_cast<T>(little_endian(bytes));
       rest_ = rest_.subspan(sizeof(T));
-    } else if constexpr (std::same_as<T, Value>) {
-      item = next_value();
+    } else if constexpr (Tagged<T>) {
+      get_alternative(item, next<std::uint8_t>());
     } else if constexpr (std::ranges::range<T>) {
       // Items are added as they are read, so a false count cannot claim memory.
       for (auto count = next<std::uint32_t>(); count > 0; --count) {
@@ -154,44 +181,62 @@ class Reader {
     }
   }
 
-  Value next_value() {
-    switch (next<std::uint8_t>()) {
-      case 0:
-        return next<bool>();
-      case 1:
-        return next<std::int64_t>();
-      case 2:
-        return next<std::uint64_t>();
-      case 3:
-        return next<double>();
-      case 4:
-        return next<std::string>();
-      default:
-        refuse("invalid model: a value is of an unknown type");
+  template <std::size_t position = 0, class T>
+  void get_alternative(T& item, std::size_t tag) {
+    if constexpr (position == std::variant_size_v<T>) {
+      refuse("invalid model: a value is of an unknown type");
+    } else {
+      if (tag == position) return get(item.template emplace<position>());
+      get_alternative<position + 1>(item, tag);
     }
   }
 
   std::span<const std::byte> rest_;
 };
 
-/// The payload's size, from a header that is ours and not too new.
-std::uint64_t read_header(std::span<const std::byte> bytes) {
+std::vector<Section> sections_of(const ModelData& data) {
+  std::vector<Section> sections;
+  for_each_section(data, [&](const char* name, bool required, const auto& member) {
+    if (member.empty()) return;
+    auto& body = sections.emplace_back(Section{name, required, {}}).body;
+    Writer([&](const auto& more) { std::ranges::copy(more, std::back_inserter(body)); })(member);
+  });
+  return sections;
+}
+
+void read_section(const Section& section, ModelData& data) {
+  bool known = false;
+  for_each_section(data, [&](const char* name, bool, auto& member) {
+    if (section.name != name) return;
+    known = true;
+    if (!member.empty()) refuse("invalid model: there are two sections '", name, "'");
+    Reader body(section.body);
+    body(member);
+    body.finish();
+  });
+  if (section.required && !known)
+    refuse("the model has a section '", section.name, "', and needs a newer hornbeam");
+}
+
+/// The version and the payload's size, from a header that is ours and not too new.
+std::pair<std::uint32_t, std::uint64_t> read_header(std::span<const std::byte> bytes) {
   const auto magic = std::as_bytes(std::span(kMagic));
   if (bytes.size() < magic.size() || !std::ranges::equal(bytes.first(magic.size()), magic)) {
     refuse("not a hornbeam model: it does not start with ", kMagic);
   }
   if (bytes.size() < kHeaderSize) refuse("the model is cut short, inside its header");
   Reader header(bytes.subspan(magic.size()));
-  if (const auto version = header.next<std::uint32_t>(); version != kFormatVersion) {
-    refuse("the model has format version ", version, ", but this hornbeam reads version ",
-           kFormatVersion, "; it is damaged or needs a newer hornbeam");
+  const auto version = header.next<std::uint32_t>();
+  if (version < 1 || version > kNewestFormat) {
+    refuse("the model has format version ", version, ", but this hornbeam reads 1 to ",
+           kNewestFormat, "; it is damaged or needs a newer hornbeam");
   }
   const auto size = header.next<std::uint64_t>();
   if (size > kMaxPayloadSize) {
     refuse("the model is damaged or too large: its header says ", size, " bytes, and the limit is ",
            kMaxPayloadSize);
   }
-  return size;
+  return {version, size};
 }
 
 std::uint64_t whole_size(std::uint64_t payload_size) {
@@ -201,8 +246,15 @@ std::uint64_t whole_size(std::uint64_t payload_size) {
 }  // namespace
 
 std::vector<std::byte> Model::to_bytes() const {
+  // A model that needs no section is written in format 1, which every release opens.
+  const std::vector<Section> sections = sections_of(data());
+  const auto write_payload = [&](auto& write) {
+    write(data());
+    if (!sections.empty()) write(sections);
+  };
   std::uint64_t size = 0;
-  Writer([&](const auto& more) { size += more.size(); })(data());
+  Writer measure([&](const auto& more) { size += more.size(); });
+  write_payload(measure);
   if (size > kMaxPayloadSize) {
     refuse("the model takes ", size, " bytes, and the limit is ", kMaxPayloadSize);
   }
@@ -210,13 +262,14 @@ std::vector<std::byte> Model::to_bytes() const {
   std::byte* end = bytes.data();
   Writer write([&](const auto& more) { end = std::ranges::copy(more, end).out; });
   for (const char letter : kMagic) write(letter);
-  write(kFormatVersion, size, data());
+  write(sections.empty() ? std::uint32_t{1} : kNewestFormat, size);
+  write_payload(write);
   write(checksum({bytes.data(), end}));
   return bytes;
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes) {
-  const std::uint64_t size = read_header(bytes);
+  const auto [version, size] = read_header(bytes);
   if (bytes.size() < whole_size(size)) {
     refuse("the model is cut short or damaged: it has ", bytes.size(),
            " bytes, but its header says ", whole_size(size));
@@ -231,7 +284,10 @@ Model Model::from_bytes(std::span<const std::byte> bytes) {
   }
   Reader payload(bytes.subspan(kHeaderSize, size));
   auto data = payload.next<ModelData>();
-  if (!payload.finished()) refuse("invalid model: bytes are left over after the last record");
+  if (version > 1) {
+    for (const Section& section : payload.next<std::vector<Section>>()) read_section(section, data);
+  }
+  payload.finish();
   return Model(std::move(data));
 }
 
@@ -240,7 +296,7 @@ void Model::save(const std::filesystem::path& path) const { replace_file(path, t
 Model Model::load(const std::filesystem::path& path) {
   try {
     // One byte more shows whether the file ends there. A file of another kind is not read at all.
-    const auto wanted = [](auto header) { return whole_size(read_header(header)) + 1; };
+    const auto wanted = [](auto header) { return whole_size(read_header(header).second) + 1; };
     return from_bytes(read_file(path, kHeaderSize, wanted));
   } catch (const std::invalid_argument& error) {
     refuse(path.string(), ": ", error.what());

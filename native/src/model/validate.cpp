@@ -131,11 +131,25 @@ bool has_sound_figures(const Subtree& row) {
          is_amount(row.train_error) && !(row.cv_error < 0) && !(row.cv_std < 0);
 }
 
+void check_record(const ModelData& data) {
+  require(is_utf8(data.learner) && is_utf8(data.loss), "a name is not UTF-8");
+  if (!data.combination.empty() && data.combination != "single" && data.combination != "vote")
+    refuse("the model's trees combine by '", data.combination, "', which needs a newer hornbeam");
+  require(data.combination != (data.trees.size() > 1 ? "single" : "vote"),
+          "several trees vote, and one is single");
+  std::unordered_set<std::string_view> names;
+  for (const auto& [name, value] : data.settings) {
+    const auto* text = std::get_if<std::string>(&value);
+    require(is_utf8(name) && (!text || is_utf8(*text)), "a setting is not UTF-8");
+    require(names.insert(name).second, "two settings have one name");
+  }
+}
+
 }  // namespace
 
 void validate(const ModelData& data) {
   const std::size_t classes = data.schema.classes.size();
-  require(is_utf8(data.learner), "a name is not UTF-8");
+  check_record(data);
   check_schema(data.schema);
   require(!data.trees.empty(), "there is no tree");
   require(data.missing <= MissingRule::fractional, "the missing-value rule is unknown");

@@ -1,4 +1,5 @@
-// Running the layouts over a whole table, with the Walker for the rows that they cannot finish.
+// Running the compact trees over a whole table, with the Walker for the rows that they cannot
+// finish.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +18,8 @@ class BlockScorer {
       : plan_(plan), cursor_(plan, table), walker_(plan.model.data(), 0) {}
 
   void move_to(std::size_t first, std::size_t rows) { cursor_.move_to(first, rows); }
+
+  const BoundTable& table() const { return cursor_.table(); }
 
   /// Calls take(row in block, leaf id).
   template <class Take>

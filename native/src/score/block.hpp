@@ -1,4 +1,4 @@
-// The unit of batch scoring: a few rows, as the layouts read them.
+// The unit of batch scoring: a few rows, as the compact trees read them.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ inline constexpr std::size_t kBlockRows = 256;
 inline constexpr std::uint32_t kUnfinished = 0xFFFFFFFF;
 
 /// Memory that the next block will read, fetched while this one is walked.
-struct Upcoming {
+struct Prefetch {
   std::span<const char* const> starts = {};  ///< one for a row-major table, else one a column
   std::size_t bytes_a_row = 0;
 
@@ -40,13 +40,13 @@ struct Block {
   const char* const* columns;
   std::ptrdiff_t byte_stride;
   std::size_t rows;
-  Upcoming upcoming;
+  Prefetch prefetch;
   bool side_by_side;  ///< a row's features are adjacent, as in a row-major matrix
   CpuPath cpu;
 };
 
-/// What a state of a Layout compares. Where it leads is kept apart, so that for floats the CPU can
-/// address both by the state alone.
+/// What a state of a CompactTree compares. Where it leads is kept apart, so that for floats the CPU
+/// can address both by the state alone.
 template <class Real>
 struct Step {
   Real cut;
@@ -64,7 +64,7 @@ Real level_cell(Real code) {
 }
 
 /// The largest float that is not above `cut`, so that a float compares with both alike.
-inline float narrowed(double cut) {
+inline float float_at_most(double cut) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   if (cut < -kLargest) return -std::numeric_limits<float>::infinity();
   const auto nearest = static_cast<float>(std::isinf(cut) ? cut : std::min(cut, kLargest));

@@ -47,16 +47,21 @@ BlockCursor::BlockCursor(const Scorer::Plan& plan, const BoundTable& table)
 
 void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   first_ = first;
+  walked_.reset();
   block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.cpu};
   const std::size_t next = first + rows;
   if (!table_.streams.empty() && next + kBlockRows < table_.rows) {
-    upcoming_ = table_.streams;
-    for (const char*& start : upcoming_) start += next * table_.byte_stride;
-    block_.upcoming = {upcoming_, static_cast<std::size_t>(table_.byte_stride)};
+    prefetch_ = table_.streams;
+    for (const char*& start : prefetch_) start += next * table_.byte_stride;
+    block_.prefetch = {prefetch_, static_cast<std::size_t>(table_.byte_stride)};
   }
+}
+
+void BlockCursor::find_cells() {
   if (!table_.in_place) return table_.narrow ? convert(narrow_cells_) : convert(wide_cells_);
   for (const std::uint32_t feature : plan_.model.used_features()) {
-    columns_[feature] = static_cast<const char*>(table_.readers[feature].column().values.at(first));
+    columns_[feature] =
+        static_cast<const char*>(table_.readers[feature].column().values.at(first_));
   }
 }
 
@@ -77,12 +82,15 @@ void BlockCursor::convert(Buffer<Real>& cells) {
 }
 
 std::span<const std::uint32_t> BlockCursor::leaves(std::size_t tree) {
+  if (walked_ == tree) return std::span(leaves_).first(block_.rows);
+  if (!walked_) find_cells();
+  walked_ = tree;
   if (table_.narrow) {
-    plan_.layouts[tree].find_leaves<float>(block_, leaves_.data());
+    plan_.compact_trees[tree].find_leaves<float>(block_, leaves_.data());
   } else {
-    plan_.layouts[tree].find_leaves<double>(block_, leaves_.data());
+    plan_.compact_trees[tree].find_leaves<double>(block_, leaves_.data());
   }
-  block_.upcoming = {};
+  block_.prefetch = {};
   return std::span(leaves_).first(block_.rows);
 }
 

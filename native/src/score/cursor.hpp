@@ -1,10 +1,11 @@
-// Feeding a table to the layouts, a block of rows at a time.
+// Feeding a table to the compact trees, a block of rows at a time.
 //
 // Float columns of one type and stride are read where they lie. Anything else is converted into a
 // block that stays in the cache.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,9 +34,11 @@ class BlockCursor {
  public:
   BlockCursor(const Scorer::Plan& plan, const BoundTable& table);
 
+  const BoundTable& table() const { return table_; }
   void move_to(std::size_t first, std::size_t rows);
 
-  /// Leaf ids for the block's rows, with kUnfinished where the Walker must take over.
+  /// Leaf ids for the block's rows, with kUnfinished where the Walker must take over. Asking
+  /// for the same tree again costs nothing.
   std::span<const std::uint32_t> leaves(std::size_t tree);
 
   /// Row i of the block, as model/route.hpp reads rows.
@@ -45,15 +48,17 @@ class BlockCursor {
   }
 
  private:
+  void find_cells();
   template <class Real>
   void convert(Buffer<Real>& cells);
 
   const Scorer::Plan& plan_;
   const BoundTable& table_;
   std::size_t first_ = 0;
+  std::optional<std::size_t> walked_;  // the tree that leaves_ belongs to, in this block
   Block block_{};
   std::vector<const char*> columns_;
-  std::vector<const char*> upcoming_;
+  std::vector<const char*> prefetch_;
   Buffer<float> narrow_cells_;
   Buffer<double> wide_cells_;
   std::array<std::uint32_t, kBlockRows> leaves_;

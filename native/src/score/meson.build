@@ -1,7 +1,7 @@
 core_sources += files(
-  'carries.cpp',
+  'compact_tree.cpp',
   'cursor.cpp',
-  'layout.cpp',
+  'keyed_walk.cpp',
   'row_scorer.cpp',
   'scorer.cpp',
   'tiles.cpp',

@@ -6,7 +6,7 @@
 #include "hornbeam/scorer.hpp"
 #include "model/answers.hpp"
 #include "model/levels.hpp"
-#include "score/layout.hpp"
+#include "score/compact_tree.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {
@@ -15,7 +15,7 @@ struct Scorer::Plan {
   explicit Plan(Model scored) : model(std::move(scored)) {
     for (const Feature& feature : model.schema().features) levels.emplace_back(feature.levels);
     for (const Tree& tree : model.trees()) {
-      layouts.emplace_back(tree, model);
+      compact_trees.emplace_back(tree, model);
       if (classes() > 0) answers.emplace_back(tree, model.data(), model.trees().size() > 1);
       most_nodes = std::max(most_nodes, tree.nodes.size());
     }
@@ -32,10 +32,10 @@ struct Scorer::Plan {
 
   Model model;
   std::size_t most_nodes = 0;
-  std::vector<LevelIndex> levels;  // by feature
-  std::vector<Layout> layouts;     // by tree
-  std::vector<Answers> answers;    // by tree
-  std::vector<double> values;      // by node, in regression; the nodes would crowd the cache
+  std::vector<LevelIndex> levels;          // by feature
+  std::vector<CompactTree> compact_trees;  // by tree
+  std::vector<Answers> answers;            // by tree
+  std::vector<double> values;  // by node, in regression; the nodes would crowd the cache
 };
 
 }  // namespace hornbeam

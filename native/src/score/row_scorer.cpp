@@ -2,6 +2,7 @@
 
 #include "hornbeam/errors.hpp"
 #include "hornbeam/scorer.hpp"
+#include "model/voting.hpp"
 #include "score/plan.hpp"
 #include "support/elements.hpp"
 
@@ -37,12 +38,9 @@ struct RowScorer::State {
     const auto read = reader(row);
     if (trees.size() == 1) return walker.answer(trees[0], plan->answers[0], read);
     std::ranges::fill(votes, 0.0);
-    for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-      const Answer answer = walker.answer(trees[tree], plan->answers[tree], read);
-      votes[index(answer.label)] += answer.confidence;
-    }
-    const ClassIndex winner = settle_votes(votes);
-    return {winner, votes[index(winner)], votes};
+    for (std::size_t tree = 0; tree < trees.size(); ++tree)
+      cast_vote(votes, walker.answer(trees[tree], plan->answers[tree], read));
+    return count_votes(votes);
   }
 };
 

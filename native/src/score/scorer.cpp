@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 
+#include "model/voting.hpp"
 #include "score/batch.hpp"
 
 namespace hornbeam {
@@ -16,53 +16,69 @@ void check_output(std::size_t size, std::size_t rows, std::size_t per_row) {
     refuse("the output has room for ", size, " items, not ", rows * per_row);
 }
 
-template <class Score>
-void score_blocks(const Plan& plan, const Table& table, const Execution& run, const Score& score) {
-  ThreadPool threads(run, table.rows / kScoredRowsPerTask);
-  for_each_block(plan, table, threads, score);
-}
-
-/// Calls take(row, class, probabilities) for every row of the table.
-template <class Take>
-void classify(const Plan& plan, const Table& table, const Execution& run, const Take& take) {
-  plan.require_classifier(true);
-  const std::size_t classes = plan.classes();
-  score_blocks(plan, table, run, [&](BlockScorer& block, std::size_t first, std::size_t rows) {
-    if (plan.layouts.size() == 1) {
-      return block.for_each_answer(0, [=](std::size_t i, const Answer& answer) {
-        take(first + i, answer.label, answer.probabilities);
-      });
-    }
-    block.votes.assign(rows * classes, 0);
-    for (std::size_t tree = 0; tree < plan.layouts.size(); ++tree) {
-      block.for_each_answer(tree, [&](std::size_t i, const Answer& answer) {
-        block.votes[i * classes + index(answer.label)] += answer.confidence;
-      });
-    }
-    for (std::size_t i = 0; i < rows; ++i) {
-      const auto votes = std::span(block.votes).subspan(i * classes, classes);
-      take(first + i, settle_votes(votes), votes);
-    }
-  });
-}
-
-std::vector<Gaps> gaps_between(const BoundTable& table, std::span<const std::uint32_t> features,
-                               std::size_t begin, std::size_t end, ThreadPool& threads) {
-  std::vector<Gaps> gaps(features.size());
+void add_gaps(const BoundTable& table, std::span<const std::uint32_t> features, std::size_t first,
+              std::size_t rows, Gaps* gaps) {
   std::array<double, kBlockRows> cells;
-  for (std::size_t first = begin; first < end; first += kBlockRows) {
-    const auto block = std::span(cells).first(std::min(kBlockRows, end - first));
-    threads.check_interrupt();
-    for (std::size_t j = 0; j < features.size(); ++j) {
-      const ColumnReader& reader = table.readers[features[j]];
-      reader.read<double>(first, block);
-      for (std::size_t i = 0; i < block.size(); ++i) {
-        if (std::isnan(block[i]))
-          ++(is_missing(reader.column(), first + i) ? gaps[j].missing : gaps[j].unseen);
-      }
+  for (const std::uint32_t feature : features) {
+    const ColumnReader& reader = table.readers[feature];
+    reader.read<double>(first, std::span(cells).first(rows));
+    for (std::size_t i = 0; i < rows; ++i) {
+      if (std::isnan(cells[i]))
+        ++(is_missing(reader.column(), first + i) ? gaps->missing : gaps->unseen);
     }
+    ++gaps;
   }
-  return gaps;
+}
+
+/// The one pass. Fills the values, leaves and gaps of `out`, and calls take(row, answer) for each
+/// row unless `take` is null. That is a template argument so that each loop does only its own work.
+template <class Take>
+void score_table(const Plan& plan, const Table& table, const ScoreOutputs& out,
+                 const Execution& run, const Take& take) {
+  constexpr bool kClassifies = !std::is_null_pointer_v<Take>;
+  const std::size_t trees = plan.compact_trees.size();
+  const std::size_t classes = plan.classes();
+  const auto used = plan.model.used_features();
+  // Each task counts gaps apart from the others.
+  std::vector<Gaps> gaps((table.rows / kScoredRowsPerTask + 1) * out.gaps.size());
+  ThreadPool threads(run, table.rows / kScoredRowsPerTask);
+  for_each_block(
+      plan, table, threads, [&](BlockScorer& block, std::size_t first, std::size_t rows) {
+        const auto votes_of = [&](std::size_t i) {
+          return std::span(block.votes).subspan(i * classes, classes);
+        };
+        if (kClassifies && trees > 1) block.votes.assign(rows * classes, 0);
+        for (std::size_t tree = 0; tree < trees; ++tree) {
+          if (!out.leaves.empty())
+            block.for_each_leaf(
+                tree, [leaves = &out.leaves[first * trees + tree], trees](
+                          std::size_t i, std::uint32_t leaf) { leaves[i * trees] = leaf; });
+          if constexpr (!kClassifies) {
+            if (out.values.empty()) continue;
+            block.for_each_leaf(
+                tree, [values = &out.values[first], by_node = plan.values.data()](
+                          std::size_t i, std::uint32_t leaf) { values[i] = by_node[leaf]; });
+          } else if (trees == 1) {
+            block.for_each_answer(
+                tree, [=](std::size_t i, const Answer& answer) { take(first + i, answer); });
+          } else {
+            block.for_each_answer(
+                tree, [&](std::size_t i, const Answer& answer) { cast_vote(votes_of(i), answer); });
+          }
+        }
+        if constexpr (kClassifies) {
+          for (std::size_t i = 0; i < rows && trees > 1; ++i)
+            take(first + i, count_votes(votes_of(i)));
+        }
+        if (!out.gaps.empty())
+          add_gaps(block.table(), used, first, rows,
+                   &gaps[first / kScoredRowsPerTask * used.size()]);
+      });
+  for (std::size_t j = 0; j < out.gaps.size(); ++j) out.gaps[j] = {used[j]};
+  for (std::size_t i = 0; i < gaps.size(); ++i) {
+    out.gaps[i % used.size()].missing += gaps[i].missing;
+    out.gaps[i % used.size()].unseen += gaps[i].unseen;
+  }
 }
 
 Answer checked_answer(const Plan& plan, std::size_t tree, std::size_t node) {
@@ -80,20 +96,45 @@ Scorer::Scorer(Model model) : plan_(std::make_shared<Plan>(std::move(model))) {}
 
 const Model& Scorer::model() const { return plan_->model; }
 
+void Scorer::score(const Table& table, const ScoreOutputs& out, const Execution& run) const {
+  const bool classifies = !out.labels.empty() || !out.probabilities.empty();
+  if (classifies) plan_->require_classifier(true);
+  if (!out.values.empty()) plan_->require_classifier(false);
+  const auto check = [](auto span, std::size_t rows, std::size_t per_row) {
+    if (!span.empty()) check_output(span.size(), rows, per_row);
+  };
+  check(out.labels, table.rows, 1);
+  check(out.values, table.rows, 1);
+  check(out.probabilities, table.rows, plan_->classes());
+  check(out.leaves, table.rows, model().trees().size());
+  check(out.gaps, model().used_features().size(), 1);
+
+  const auto take_label = [labels = out.labels](std::size_t row, const Answer& answer) {
+    labels[row] = answer.label;
+  };
+  const auto take_shares = [all = out.probabilities](std::size_t row, const Answer& answer) {
+    const std::span<const double> shares = answer.probabilities;
+    for (std::size_t k = 0; k < shares.size(); ++k) all[row * shares.size() + k] = shares[k];
+  };
+  if (!classifies) return score_table(*plan_, table, out, run, nullptr);
+  if (out.probabilities.empty()) return score_table(*plan_, table, out, run, take_label);
+  if (out.labels.empty()) return score_table(*plan_, table, out, run, take_shares);
+  score_table(*plan_, table, out, run, [=](std::size_t row, const Answer& answer) {
+    take_label(row, answer);
+    take_shares(row, answer);
+  });
+}
+
 void Scorer::predict(const Table& table, std::span<ClassIndex> out, const Execution& run) const {
+  plan_->require_classifier(true);
   check_output(out.size(), table.rows, 1);
-  classify(*plan_, table, run,
-           [out](std::size_t row, ClassIndex label, auto) { out[row] = label; });
+  score(table, {.labels = out}, run);
 }
 
 void Scorer::predict(const Table& table, std::span<double> out, const Execution& run) const {
   plan_->require_classifier(false);
   check_output(out.size(), table.rows, 1);
-  const double* values = plan_->values.data();
-  score_blocks(*plan_, table, run, [&](BlockScorer& block, std::size_t first, std::size_t) {
-    block.for_each_leaf(0,
-                        [&](std::size_t i, std::uint32_t leaf) { out[first + i] = values[leaf]; });
-  });
+  score(table, {.values = out}, run);
 }
 
 void Scorer::predict_labels(const Table& table, std::span<const std::byte> labels,
@@ -102,8 +143,8 @@ void Scorer::predict_labels(const Table& table, std::span<const std::byte> label
   const std::size_t item_size = labels.size() / plan_->classes();
   check_output(out.size(), table.rows, item_size);
   const auto copy_items = [&](auto size) {
-    classify(*plan_, table, run, [=](std::size_t row, ClassIndex label, auto) {
-      std::memcpy(out.data() + row * size, labels.data() + index(label) * size, size);
+    score_table(*plan_, table, {}, run, [=](std::size_t row, const Answer& answer) {
+      std::memcpy(out.data() + row * size, labels.data() + index(answer.label) * size, size);
     });
   };
   if (item_size == 8) return copy_items(std::integral_constant<std::size_t, 8>());
@@ -114,37 +155,17 @@ void Scorer::predict_labels(const Table& table, std::span<const std::byte> label
 void Scorer::predict_proba(const Table& table, std::span<double> out, const Execution& run) const {
   plan_->require_classifier(true);
   check_output(out.size(), table.rows, plan_->classes());
-  classify(*plan_, table, run, [out](std::size_t row, ClassIndex, std::span<const double> shares) {
-    for (std::size_t k = 0; k < shares.size(); ++k) out[row * shares.size() + k] = shares[k];
-  });
+  score(table, {.probabilities = out}, run);
 }
 
 void Scorer::apply(const Table& table, std::span<std::int64_t> out, const Execution& run) const {
-  const std::size_t trees = plan_->layouts.size();
-  check_output(out.size(), table.rows, trees);
-  score_blocks(*plan_, table, run, [&](BlockScorer& block, std::size_t first, std::size_t) {
-    for (std::size_t tree = 0; tree < trees; ++tree) {
-      block.for_each_leaf(
-          tree, [&](std::size_t i, std::uint32_t leaf) { out[(first + i) * trees + tree] = leaf; });
-    }
-  });
+  check_output(out.size(), table.rows, model().trees().size());
+  score(table, {.leaves = out}, run);
 }
 
 std::vector<Gaps> Scorer::count_gaps(const Table& table, const Execution& run) const {
-  ThreadPool threads(run, table.rows / kScoredRowsPerTask);
-  const BoundTable bound(*plan_, table);
-  std::vector<Gaps> gaps;
-  for (const std::uint32_t feature : model().used_features()) gaps.push_back({feature});
-  std::mutex mutex;
-  threads.for_chunks(table.rows, kScoredRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    const std::vector<Gaps> found =
-        gaps_between(bound, model().used_features(), begin, end, threads);
-    const std::lock_guard lock(mutex);
-    for (std::size_t j = 0; j < gaps.size(); ++j) {
-      gaps[j].missing += found[j].missing;
-      gaps[j].unseen += found[j].unseen;
-    }
-  });
+  std::vector<Gaps> gaps(model().used_features().size());
+  score(table, {.gaps = gaps}, run);
   return gaps;
 }
 

@@ -45,7 +45,7 @@ Tiles::Tile Tiles::make_tile(const Tree& tree, std::uint32_t top,
     const Node& node = tree.nodes[tile.next[low]];
     if (node.is_leaf()) break;
     const Split& split = node.splits.front();
-    tile.cuts[exits] = narrowed(split.threshold);
+    tile.cuts[exits] = float_at_most(split.threshold);
     tile.places[exits] = split.feature - first_feature_;
     tile.asked[exits] = tile.asked[low] |= 1U << exits;
     tile.above[exits] = tile.above[low] | 1U << exits;
@@ -107,8 +107,8 @@ HORNBEAM_AVX512 void travel(const Tile* tiles, const char* start, std::uint64_t 
   std::array<std::uint32_t, kBlockRows + kLanes> at{};
   std::iota(rows.begin(), rows.end(), 0);
   // The next block is asked for over the first three passes, to keep the memory evenly busy.
-  const char* ahead = block.upcoming.starts.empty() ? start : block.upcoming.starts.front();
-  const std::ptrdiff_t ahead_bytes = block.upcoming.starts.empty() ? 0 : block.rows * stride;
+  const char* ahead = block.prefetch.starts.empty() ? start : block.prefetch.starts.front();
+  const std::ptrdiff_t ahead_bytes = block.prefetch.starts.empty() ? 0 : block.rows * stride;
   std::ptrdiff_t fetched = 0;
   for (std::size_t count = block.rows, kept = 0; count > 0; count = std::exchange(kept, 0)) {
     for (std::size_t first = 0; first < count; first += kLanes) {

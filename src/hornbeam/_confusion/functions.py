@@ -24,9 +24,17 @@ def confusion_matrix(
 ) -> Array:
     """Count how often each true class (row) was predicted as each class (column).
 
-    The classes are 0 to `n_classes` - 1, or `labels`, or by default the sorted labels that occur
-    in the elements that are not ignored. The result is int64, or float64 with float weights.
-    `ConfusionMatrix` describes the other arguments.
+    Parameters
+    ----------
+    true, pred : array
+        Labels of any one shape.
+    n_classes, labels : optional
+        The classes are 0 to `n_classes` - 1, or `labels`, or by default the sorted labels that
+        occur in the elements that are not ignored.
+    ignore, remap, n_jobs
+        As for `ConfusionMatrix`.
+    sample_weight : array, optional
+        The result is int64, or float64 with float weights.
     """
     true, pred = as_array(true, "the truth"), as_array(pred, "the prediction")
 
@@ -50,8 +58,15 @@ def fast_hist(
 ) -> NDArray[np.int64]:
     """Replace `np.bincount(n * true[mask] + pred[mask])`: the same matrix, by the same rule.
 
-    Elements whose truth is outside [0, n_class) are skipped. A prediction outside that range, which
-    the idiom would count in a wrong cell, is an error.
+    Parameters
+    ----------
+    true, pred : array
+        Labels of any one shape.
+    n_class : int
+        Elements whose truth is outside [0, n_class) are skipped. A prediction outside that range,
+        which the idiom would count in a wrong cell, is an error.
+    n_jobs : int, optional
+        The most threads; by default one a core.
     """
     n = class_count(n_class)
     totals = np.zeros(n * (n + 1) + 2, dtype=np.int64)

@@ -31,6 +31,8 @@ Normalize = Literal["truth", "prediction", "all"]
 class ConfusionMatrix:
     """Counts of true classes (rows) against predicted classes (columns), and their metrics.
 
+    A metric whose denominator is zero is NaN. `+` merges two matrices, and threads may share one.
+
     Parameters
     ----------
     n_classes
@@ -49,8 +51,6 @@ class ConfusionMatrix:
         `"miss"` of the true class.
     n_jobs
         The most threads for one update. None is every core.
-
-    A metric whose denominator is zero is NaN. Threads may share a matrix.
     """
 
     def __init__(
@@ -76,9 +76,16 @@ class ConfusionMatrix:
     def from_matrix(
         cls, counts: Any, *, ignored: float = 0, void: Any = None, **settings: Any
     ) -> Self:
-        """Start from a square array of counts, such as the totals after an all-reduce.
+        """Start from counts, such as the totals after an all-reduce.
 
-        `ignored` and `void` restore those attributes. Other keywords are the constructor's.
+        Parameters
+        ----------
+        counts : array
+            A square matrix. Rows are truth.
+        ignored, void
+            What those attributes start from.
+        **settings
+            The constructor's keywords.
         """
         cells = _as_counts(counts, "counts")
         if cells.ndim != 2 or cells.shape[0] != cells.shape[1]:
@@ -103,9 +110,14 @@ class ConfusionMatrix:
         return matrix
 
     def update(self, true: Any, pred: Any, sample_weight: Any = None) -> Self:
-        """Count labels of any one shape, truth first. If this raises, nothing was counted.
+        """Count more elements. If this raises, nothing was counted.
 
-        Integer weights keep the counts exact; float weights turn them into float64.
+        Parameters
+        ----------
+        true, pred : array
+            Labels of any one shape.
+        sample_weight : array, optional
+            Integer weights keep the counts exact; float weights turn them into float64.
         """
         with self._lock:
             self._totals = self._classes.add(self._totals, true, pred, sample_weight, self._n_jobs)
@@ -155,15 +167,23 @@ class ConfusionMatrix:
         self._totals = np.array(totals)  # a copy, since joblib and Dask hand over read-only memory
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments that give a matrix of the same classes."""
+        return self._classes.settings()
+
+    @property
     def n_classes(self) -> int:
+        """The number of classes."""
         return self._classes.count
 
     @property
     def labels(self) -> tuple[Any, ...]:
+        """The label of each class, in order."""
         return tuple(self._classes.labels)
 
     @property
     def names(self) -> tuple[str, ...]:
+        """What reports call the classes."""
         return self._classes.names
 
     @property
@@ -202,18 +222,22 @@ class ConfusionMatrix:
 
     @property
     def tp(self) -> Array:
+        """True positives, for each class."""
         return self._outcomes().tp
 
     @property
     def fp(self) -> Array:
+        """False positives, for each class."""
         return self._outcomes().fp
 
     @property
     def fn(self) -> Array:
+        """False negatives, for each class, void predictions included."""
         return self._outcomes().fn
 
     @property
     def tn(self) -> Array:
+        """True negatives, for each class."""
         return self._outcomes().tn
 
     @property
@@ -250,6 +274,7 @@ class ConfusionMatrix:
 
     @property
     def frequency_weighted_iou(self) -> float:
+        """The mean of `iou`, with each class weighed by its `support`."""
         return self.mean("iou", "weighted")
 
     @property
@@ -270,21 +295,41 @@ class ConfusionMatrix:
         over: Over = "either",
         exclude: Any = None,
     ) -> float:
-        """Average a metric: by class (macro), by `support` (weighted) or by element (micro).
+        """Average a metric over the classes. Ignored classes never take part.
 
-        `over` chooses the classes: those in `"either"` side or those in the `"truth"`, leaving out
-        undefined values; or `"all"`, with undefined values as 0. `exclude` leaves out classes, by
-        label or name. Ignored classes never take part.
+        Parameters
+        ----------
+        metric : str
+            "precision", "recall", "specificity", "f1", "dice" or "iou".
+        average : "macro", "weighted" or "micro"
+            By class, by `support` or by element.
+        over : "either", "truth" or "all"
+            The classes that occur on either side, or in the truth, leaving out undefined values; or
+            all of them, with undefined values as 0.
+        exclude : optional
+            Classes to leave out, by label or name.
         """
         excluded = self._classes.indices(exclude)
         return self._outcomes().mean(metric, average, over, excluded)
 
     def mean_iou(self, over: Over = "either", *, exclude: Any = None) -> float:
-        """The macro mean of `iou`; `mean` describes the arguments."""
+        """The macro mean of `iou`.
+
+        Parameters
+        ----------
+        over, exclude
+            As for `mean`.
+        """
         return self.mean("iou", over=over, exclude=exclude)
 
     def normalized(self, by: Normalize = "truth") -> Floats:
-        """Each cell as a share of its true class, of its predicted class, or of all counted."""
+        """Each cell as a share.
+
+        Parameters
+        ----------
+        by : "truth", "prediction" or "all"
+            Of its true class, of its predicted class, or of all that was counted.
+        """
         require_choice("by", by, Normalize)
         with self._lock:
             outcomes = self._outcomes()
@@ -292,7 +337,13 @@ class ConfusionMatrix:
             return ratio(self._cells(), wholes.get(by, outcomes.counted))
 
     def most_confused(self, n: int = 10) -> list[tuple[Any, Any, Any]]:
-        """Up to `n` mistakes as (true label, predicted label, count), commonest first."""
+        """Mistakes as (true label, predicted label, count), commonest first.
+
+        Parameters
+        ----------
+        n : int
+            The most to give.
+        """
         if n < 0:
             raise ValueError(f"n must not be negative, got {n}")
         labels = self._classes.labels
@@ -303,7 +354,10 @@ class ConfusionMatrix:
     def to_dict(self, *, over: Over = "either", exclude: Any = None) -> dict[str, Any]:
         """Counts and metrics as plain values for JSON, in which undefined is None.
 
-        `over` and `exclude` apply to the means, as in `mean`.
+        Parameters
+        ----------
+        over, exclude
+            As for `mean`.
         """
         excluded = self._classes.indices(exclude)
         frozen = self.__copy__()
@@ -328,7 +382,15 @@ class ConfusionMatrix:
         }
 
     def report(self, *, digits: int = 4, over: Over = "either", exclude: Any = None) -> str:
-        """The text that `print` shows. `over` and `exclude` apply to its means, as in `mean`."""
+        """The text that `print` shows.
+
+        Parameters
+        ----------
+        digits : int
+            Decimals of the metrics.
+        over, exclude
+            As for `mean`.
+        """
         return as_text(self._sections(digits, over, exclude))
 
     def plot(
@@ -338,9 +400,16 @@ class ConfusionMatrix:
         ax: "Axes | None" = None,
         cmap: Any = "Blues",
     ) -> "Axes":
-        """Draw a heat map, on a new figure sized for the classes unless `ax` is given.
+        """Draw a heat map, and return its axes.
 
-        Colour shows the shares of `normalized`, or the counts if `normalize` is None.
+        Parameters
+        ----------
+        normalize : str or None
+            Colour shows these shares of `normalized`, or the counts if None.
+        ax : Axes, optional
+            By default a new figure, sized for the classes.
+        cmap : str or Colormap
+            Matplotlib's colours.
         """
         from hornbeam._confusion.plot import heat_map
 

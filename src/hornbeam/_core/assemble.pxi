@@ -1,7 +1,6 @@
 # A model from the plain data that an importer has read. The core validates it.
 
 from libc.stdint cimport uint8_t, uint32_t
-from libcpp.optional cimport optional
 from libcpp.utility cimport move
 
 from . cimport core
@@ -63,7 +62,6 @@ def assemble(str learner, schema, nodes, pruning_path, pruned_tree_index):
     """One binary tree, from the records of `_importers.plain`, its nodes breadth first."""
     cdef core.ModelData data
     cdef core.Subtree row
-    cdef optional[core.Model] model
     data.learner = learner.encode()
     fill_schema(data.schema, schema)
     data.trees.resize(1)
@@ -75,5 +73,4 @@ def assemble(str learner, schema, nodes, pruning_path, pruned_tree_index):
         row.train_error, row.cv_error, row.cv_std = fields[4:]
         data.pruning_path.push_back(row)
     data.pruned_tree_index = pruned_tree_index
-    model = core.validated(move(data))
-    return wrap_model(model)
+    return wrap_model(core.validated(move(data)))

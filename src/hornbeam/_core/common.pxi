@@ -9,6 +9,7 @@ import operator
 
 cdef extern from "hornbeam/execution.hpp" namespace "hornbeam" nogil:
     int default_thread_count()
+    int default_cpu_path "(int)hornbeam::default_cpu_path"() except +raise_current_exception
 
 cdef extern from "bridge.hpp" namespace "hornbeam::python":
     void prepare(Run&, int threads) except +raise_current_exception
@@ -31,6 +32,11 @@ cdef DType core_dtype(object dtype) except *:
     if code is None or not dtype.isnative:
         raise TypeError(f"the core cannot read elements of type {dtype}")
     return <DType><uint8_t>code
+
+
+def cpu_path():
+    """The kernels that a call would run now."""
+    return ("portable", "avx2", "avx512")[default_cpu_path()]
 
 
 cdef int configure(Run& run, object n_jobs) except -1:

@@ -34,6 +34,7 @@ cdef extern from "<span>" nogil:
     cdef cppclass Bytes "std::span<const std::byte>":
         Bytes(const byte*, size_t)
     cdef cppclass span "std::span" [T]:
+        span()
         span(T*, size_t)
 
 cdef extern from "<filesystem>" nogil:
@@ -60,10 +61,6 @@ cdef extern from "hornbeam/schema.hpp" namespace "hornbeam" nogil:
         string target
         vector[Value] classes
         string label_type
-
-cdef extern from "values.hpp" namespace "hornbeam::python":
-    Value to_core(object) except +raise_current_exception
-    object to_python(const Value&)
 
 cdef extern from "hornbeam/table.hpp" namespace "hornbeam" nogil:
     cdef enum class LevelsAs(uint8_t):
@@ -132,8 +129,14 @@ cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
         int32_t index
         uint32_t n_leaves
         double alpha, cp, train_error, cv_error, cv_std
+    cdef cppclass SettingValue:
+        pass
+    cdef cppclass Setting:
+        string name
+        SettingValue value
     cdef cppclass ModelData:
-        string learner
+        string learner, loss
+        vector[Setting] settings
         Schema schema
         vector[Tree] trees
         MissingRule missing
@@ -161,6 +164,13 @@ cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
 
     optional[Model] validated "hornbeam::Model"(ModelData) except +raise_current_exception
 
+cdef extern from "values.hpp" namespace "hornbeam::python":
+    Value to_core(object) except +raise_current_exception
+    Setting to_setting(string, object) except +raise_current_exception
+    Setting list_setting(string, vector[double]) except +
+    object to_python(const Value&)
+    object from_setting "hornbeam::python::to_python"(const SettingValue&)
+
 cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
     cdef cppclass Gaps:
         uint32_t feature
@@ -169,13 +179,15 @@ cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
         uint32_t tree, node, child
         int32_t split
         double weight
+    cdef cppclass ScoreOutputs:
+        span[ClassIndex] labels
+        span[double] values, probabilities
+        span[int64_t] leaves
+        span[Gaps] gaps
     cdef cppclass Scorer:
         Scorer(Model) except +raise_current_exception
-        void predict(Table, span[double], Run) except +raise_current_exception
+        void score(Table, ScoreOutputs, Run) except +raise_current_exception
         void predict_labels(Table, Bytes, span[byte], Run) except +raise_current_exception
-        void predict_proba(Table, span[double], Run) except +raise_current_exception
-        void apply(Table, span[int64_t], Run) except +raise_current_exception
-        vector[Gaps] count_gaps(Table, Run) except +raise_current_exception
         vector[double] encode_row(Table, size_t) except +raise_current_exception
         Doubles probabilities(size_t, size_t) except +raise_current_exception
         double confidence(size_t, size_t) except +raise_current_exception
@@ -183,21 +195,10 @@ cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
         RowScorer(Scorer, LevelsAs) except +raise_current_exception
         ClassIndex predict_class(VectorView) except +raise_current_exception
         double predict_value(VectorView) except +raise_current_exception
+        Doubles predict_proba(VectorView) except +raise_current_exception
         vector[Move] trace(VectorView) except +raise_current_exception
 
-cdef extern from "hornbeam/learners.hpp" namespace "hornbeam" nogil:
-    cdef enum class CriterionKind(uint8_t):
-        pass
-    cdef enum class CartMissing(uint8_t):
-        pass
-    cdef enum class PruneRule(uint8_t):
-        pass
-    cdef enum class PruneOn(uint8_t):
-        pass
-    cdef enum class C45Missing(uint8_t):
-        pass
-    cdef enum class Thresholds(uint8_t):
-        pass
+cdef extern from "hornbeam/evaluate.hpp" namespace "hornbeam" nogil:
     cdef cppclass Dataset:
         Table features
         Column target
@@ -214,38 +215,26 @@ cdef extern from "hornbeam/learners.hpp" namespace "hornbeam" nogil:
         int64_t n_folds
         uint64_t random_state
     cdef cppclass CartSettings:
-        CriterionKind criterion
-        optional[int64_t] max_depth, max_leaf_nodes
-        int64_t min_samples_split, min_samples_leaf, min_samples_level
-        int64_t max_categories, max_surrogates
-        double min_impurity_decrease, regression_accuracy
-        CartMissing missing
-        cbool linear_splits, balance_classes, truncate
-        vector[double] priors, class_weight, costs
-        PruneRule prune
-        PruneOn prune_on
         HoldOut cv
-        optional[double] cp
-    cdef cppclass C45Settings:
-        double confidence, min_cases
-        cbool prune, subtree_raising
-        C45Missing missing
-        Thresholds thresholds
-    cdef cppclass C50Settings:
-        int64_t trials
-        double confidence, min_cases
-        cbool group_levels, early_stopping
-        vector[double] costs
+    cdef cppclass Learner:
+        pass
+    cdef cppclass LossEstimate:
+        string loss
+        double mean, standard_error
+        size_t folds
 
     vector[Value] classes_of(Dataset, Run) except +raise_current_exception
-    optional[Model] train_cart(Dataset, CartSettings, Run, Observer) except +raise_current_exception
-    optional[Model] train_id3(Dataset, Run, Observer) except +raise_current_exception
-    optional[Model] train_c45(Dataset, C45Settings, Run, Observer) except +raise_current_exception
-    optional[Model] train_c50(Dataset, C50Settings, Run, Observer) except +raise_current_exception
+    Learner make_learner(string, cbool, vector[Setting]) except +raise_current_exception
+    CartSettings& cart_settings "std::get<hornbeam::CartSettings>"(Learner&) except +
+    optional[Model] train_model(Dataset, Learner, Run, Observer) except +raise_current_exception
+    LossEstimate mean_loss(Model, Dataset, string, Run) except +raise_current_exception
+    LossEstimate cross_validate(
+        Dataset, Learner, HoldOut, string, Run, Observer
+    ) except +raise_current_exception
 
 cdef extern from "training.hpp" namespace "hornbeam::python":
     cdef cppclass Relay:
         Observer observer
         vector[string] warnings
         void attach(Run&, object) except +raise_current_exception
-        Py_ssize_t trees_planned()
+        object finish(object)

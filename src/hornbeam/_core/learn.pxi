@@ -1,13 +1,12 @@
-# Training. Settings arrive by keyword, already of the right types; the core checks their ranges.
+# Training and measuring. The core declares the settings, and checks their types and ranges.
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint64_t
 from libcpp.optional cimport optional
+from libcpp.string cimport string
 
 from . cimport core
 
-
-cdef uint8_t choice(dict settings, str name, tuple in_core_order) except? 255:
-    return in_core_order.index(settings[name])
+import numbers
 
 
 cdef core.Ids ids_of(const int64_t[::1] ids) except *:
@@ -32,104 +31,96 @@ cdef class Dataset:
         configure(run, n_jobs)
         with nogil:
             found = core.classes_of(self.data, run)
-        return list_values(found), self.data.label_type.decode()
+        return as_scalars(restore_labels(list_values(found), self.data.label_type.decode()))
 
 
-cdef int fill_hold_out(core.HoldOut& out, dict settings) except -1:
-    cdef core.Fold fold
-    if settings["validation"] is not None:
-        out.validation = &(<Dataset?>settings["validation"]).data
-    for train, test in settings["folds"]:
-        fold.train = train
-        fold.test = test
-        out.folds.push_back(fold)
-    out.fold_of_row = ids_of(settings["fold_of_row"])
-    out.groups = ids_of(settings["groups"])
-    out.n_folds = settings["n_folds"]
-    out.random_state = settings["random_state"]
-    return 0
+cdef class HoldOut:
+    cdef core.HoldOut cv
+    cdef object arrays
+
+    def __cinit__(
+        self, uint64_t seed, *, int64_t n_folds=10, groups=None, fold_of_row=None, folds=(),
+        Dataset validation=None,
+    ):
+        cdef core.Fold fold
+        self.arrays = (groups, fold_of_row, validation)
+        self.cv.random_state, self.cv.n_folds = seed, n_folds
+        self.cv.groups, self.cv.fold_of_row = ids_of(groups), ids_of(fold_of_row)
+        if validation is not None:
+            self.cv.validation = &validation.data
+        for fold.train, fold.test in folds:
+            self.cv.folds.push_back(fold)
 
 
-cdef int fill_cart(core.CartSettings& out, dict settings) except -1:
-    out.criterion = <core.CriterionKind>choice(
-        settings,
-        "criterion",
-        ("gini", "entropy", "twoing", "ordered_twoing", "squared_error", "absolute_error"),
-    )
-    out.missing = <core.CartMissing>choice(settings, "missing", ("surrogate", "learned"))
-    out.prune = <core.PruneRule>choice(settings, "prune", (None, "1se", "min"))
-    if settings["max_depth"] is not None:
-        out.max_depth = <int64_t>settings["max_depth"]
-    if settings["max_leaf_nodes"] is not None:
-        out.max_leaf_nodes = <int64_t>settings["max_leaf_nodes"]
-    if settings["cp"] is not None:
-        out.cp = <double>settings["cp"]
-    out.min_samples_split = settings["min_samples_split"]
-    out.min_samples_leaf = settings["min_samples_leaf"]
-    out.min_samples_level = settings["min_samples_level"]
-    out.min_impurity_decrease = settings["min_impurity_decrease"]
-    out.max_categories = settings["max_categories"]
-    out.max_surrogates = settings["max_surrogates"]
-    out.linear_splits = settings["linear_splits"]
-    out.truncate = settings["truncate"]
-    if "regression_accuracy" in settings:
-        out.regression_accuracy = settings["regression_accuracy"]
-    else:
-        out.prune_on = <core.PruneOn>choice(settings, "prune_on", ("error", "brier"))
-        out.priors = settings["priors"]
-        out.class_weight = settings["class_weight"]
-        out.balance_classes = settings["balance_classes"]
-        out.costs = settings["costs"]
-    return fill_hold_out(out.cv, settings)
+cdef object plain_setting(str name, object value):
+    """As a type that the core has. Any other goes as text, for the core's message to show."""
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    if isinstance(value, (int, np.integer)):
+        if not -(2**63) <= value < 2**63:
+            raise ValueError(f"{name} is too large, got {value}")
+        return int(value)
+    if value is None or isinstance(value, (float, str)):
+        return value
+    return float(value) if isinstance(value, numbers.Real) else repr(value)
 
 
-cdef int fill_c45(core.C45Settings& out, dict settings) except -1:
-    out.confidence = settings["confidence"]
-    out.min_cases = settings["min_cases"]
-    out.prune = settings["prune"]
-    out.subtree_raising = settings["subtree_raising"]
-    out.missing = <core.C45Missing>choice(
-        settings, "missing", ("fractional", "most_common", "drop")
-    )
-    out.thresholds = <core.Thresholds>choice(settings, "thresholds", ("midpoint", "observed"))
-    return 0
+cdef class Learner:
+    """Per-class settings come apart from the others, as lists in class order."""
+
+    cdef core.Learner learner
+    cdef HoldOut cv
+
+    def __cinit__(self, str name, bint regression, dict settings, dict per_class, HoldOut cv):
+        cdef vector[core.Setting] given
+        for key, value in settings.items():
+            given.push_back(core.to_setting(key.encode(), plain_setting(key, value)))
+        for key, value in per_class.items():
+            given.push_back(core.list_setting(key.encode(), value))
+        self.learner = core.make_learner(name.encode(), regression, given)
+        self.cv = cv
+        if cv is not None:
+            core.cart_settings(self.learner).cv = cv.cv
+
+    def train(self, Dataset data not None, n_jobs, progress):
+        """The model, and the learner's warnings."""
+        cdef Run run
+        cdef core.Relay relay
+        cdef optional[core.Model] model
+        configure(run, n_jobs)
+        relay.attach(run, progress)
+        with nogil:
+            model = core.train_model(data.data, self.learner, run, relay.observer)
+        relay.finish(progress)
+        return wrap_model(model), [text.decode() for text in relay.warnings]
+
+    def cross_validate(self, Dataset data not None, HoldOut cv not None, loss, n_jobs, progress):
+        cdef Run run
+        cdef core.Relay relay
+        cdef core.LossEstimate found
+        cdef string name = loss_name(loss)
+        configure(run, n_jobs)
+        relay.attach(run, progress)
+        with nogil:
+            found = core.cross_validate(data.data, self.learner, cv.cv, name, run, relay.observer)
+        relay.finish(progress)
+        return found.loss.decode(), found.mean, found.standard_error, found.folds
 
 
-cdef int fill_c50(core.C50Settings& out, dict settings) except -1:
-    out.trials = settings["trials"]
-    out.confidence = settings["confidence"]
-    out.min_cases = settings["min_cases"]
-    out.group_levels = settings["group_levels"]
-    out.early_stopping = settings["early_stopping"]
-    out.costs = settings["costs"]
-    return 0
+cdef bytes loss_name(object loss):
+    return b"" if loss is None else str(loss).encode()
 
 
-def train(str learner, Dataset data not None, dict settings not None, n_jobs, progress):
-    """The model, and the learner's warnings."""
+def mean_loss(BaseModel model not None, Dataset data not None, loss, n_jobs):
     cdef Run run
-    cdef core.Relay relay
-    cdef optional[core.Model] model
-    cdef core.CartSettings cart
-    cdef core.C45Settings c45
-    cdef core.C50Settings c50
+    cdef core.LossEstimate found
+    cdef string name = loss_name(loss)
+    cdef core.Model* scored = model.get()
+    own = model.data().schema.label_type.decode().removeprefix("object:")
+    given = data.data.label_type.decode().removeprefix("object:")
+    if own != given and "[" in own + given:  # times are stored as counts of their unit
+        raise TypeError(f"y holds {given or 'objects'}, but the model's labels are {own}")
     configure(run, n_jobs)
-    relay.attach(run, progress)
-    if learner == "cart":
-        fill_cart(cart, settings)
-        with nogil:
-            model = core.train_cart(data.data, cart, run, relay.observer)
-    elif learner == "c45":
-        fill_c45(c45, settings)
-        with nogil:
-            model = core.train_c45(data.data, c45, run, relay.observer)
-    elif learner == "c50":
-        fill_c50(c50, settings)
-        with nogil:
-            model = core.train_c50(data.data, c50, run, relay.observer)
-    else:
-        with nogil:
-            model = core.train_id3(data.data, run, relay.observer)
-    if progress is not None:
-        progress(relay.trees_planned(), relay.trees_planned())
-    return wrap_model(model), [text.decode() for text in relay.warnings]
+    with nogil:
+        found = core.mean_loss(scored[0], data.data, name, run)
+    return found.loss.decode(), found.mean, found.standard_error, found.folds

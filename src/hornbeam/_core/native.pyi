@@ -1,16 +1,21 @@
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypedDict, final, type_check_only
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Final, Literal, TypeAlias, final
 
-from numpy.typing import NDArray
+import numpy as np
+from typing_extensions import disjoint_base
 
-from hornbeam._importers.plain import PlainNode, PlainSchema, PlainSubtree
-from hornbeam._input.columns import Column
-from hornbeam._types import FeatureKind, Level, SplitKind
+from hornbeam._types import Array, Feature, Level, SplitKind
+
+_Column: TypeAlias = tuple[Any, ...]
+_Progress: TypeAlias = Callable[[int, int], object] | None
+_Estimate: TypeAlias = tuple[str, float, float, int]
 
 MAX_CONFUSION_CLASSES: int
 MAX_FEATURES: int
 
 def available_threads() -> int: ...
+def cpu_path() -> str: ...
 
 @final
 class ConfusionCounter:
@@ -26,126 +31,179 @@ class ConfusionCounter:
     ) -> ConfusionCounter: ...
     def add(
         self,
-        totals: NDArray[Any],
-        truth: NDArray[Any],
-        prediction: NDArray[Any],
-        weights: NDArray[Any] | None,
+        totals: Array,
+        truth: Array,
+        prediction: Array,
+        weights: Array | None,
         n_jobs: int | None,
     ) -> None: ...
 
-def factorize(items: list[Any]) -> tuple[NDArray[Any], list[Any]]: ...
+def factorize(items: list[Any]) -> tuple[Array, list[Any]]: ...
 
 @final
 class Table:
     @staticmethod
     def from_matrix(
-        values: NDArray[Any], missing: NDArray[Any] | None = None, categorical: Iterable[int] = ()
+        values: Array, missing: Array | None = None, categorical: Iterable[int] = ()
     ) -> Table: ...
     @staticmethod
-    def from_columns(columns: list[Column], rows: int, named: bool) -> Table: ...
+    def from_columns(columns: Sequence[_Column], rows: int, named: bool) -> Table: ...
     @property
     def rows(self) -> int: ...
 
-@type_check_only
-class Header(TypedDict):
-    learner: str
-    named: bool
-    target: str
-    classes: list[Level]
-    label_type: str
-    n_trees: int
-    fractional: bool
-    pruned_tree_index: int
+@disjoint_base
+class Split:
+    kind: Final[SplitKind]
+    feature: Final[str]
+    threshold: Final[float | None]
+    levels: Final[tuple[tuple[Level, ...], ...] | None]
+    terms: Final[tuple[tuple[str, float], ...]]
+    inversed: Final[bool]
+    clearance: Final[float]
+    improvement: Final[float]
+    gain: Final[float]
+    gain_ratio: Final[float | None]
+    agreement: Final[float | None]
+    columns: Final[tuple[int, ...]]
+    cut: Final[float | None]
+    low_branch: Final[int]
+    level_branches: Final[list[tuple[int, int]]]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    def __init__(self, *fields: Any, **by_name: Any) -> None: ...
 
-@type_check_only
-class NodeFields(TypedDict):
-    first_child: int
-    n_children: int
-    fallback: int
-    tn: int
-    n_samples: int
-    label: int
-    value: float
-    weight: float
-    share: float
-    risk: float
-    counts: list[float]
+@disjoint_base
+class Node:
+    model: Final[BaseModel]
+    tree: Final[int]
+    id: Final[int]
+    is_leaf: Final[bool]
+    has_surrogates: Final[bool]
+    child_ids: Final[range]
+    children: Final[tuple[Node, ...]]
+    splits: Final[tuple[Split, ...]]
+    split: Final[Split | None]
+    surrogates: Final[tuple[Split, ...]]
+    fallback: Final[int | None]
+    n_samples: Final[int]
+    weight: Final[float]
+    share: Final[float]
+    counts: Final[Array | None]
+    value: Final[Any]
+    class_index: Final[int]
+    probabilities: Final[Array | None]
+    confidence: Final[float | None]
+    risk: Final[float]
+    tn: Final[int]
+    def __init__(self, model: BaseModel, tree: int, id: int) -> None: ...
 
-@type_check_only
-class SplitFields(TypedDict):
-    kind: SplitKind
-    feature: int
-    inversed: bool
-    threshold: float
-    clearance: float
-    levels: list[tuple[int, int]]
-    terms: list[tuple[int, float]]
-    improvement: float
-    agreement: float
-    gain_ratio: float
+@disjoint_base
+class Tree:
+    n_nodes: Final[int]
+    n_leaves: Final[int]
+    depth: Final[int]
+    root: Final[Node]
+    nodes: Final[list[Node]]
+    def __init__(self, model: BaseModel, position: int) -> None: ...
+    def node(self, id: int) -> Node: ...
+    def walk(self) -> Iterator[tuple[Node, int]]: ...
 
-@final
-class Model:
-    @staticmethod
-    def load(path: bytes) -> Model: ...
-    @staticmethod
-    def from_bytes(data: bytes) -> Model: ...
-    def save(self, path: bytes) -> None: ...
+@disjoint_base
+class BaseModel:
+    learner: Final[str]
+    settings: Final[Mapping[str, Any]]
+    loss: Final[str | None]
+    combination: Final[Literal["single", "vote"]]
+    target: Final[str | None]
+    features: Final[list[str]]
+    has_feature_names: Final[bool]
+    used_columns: Final[list[int]]
+    used_features: Final[list[str]]
+    schema: Final[Mapping[str, Feature]]
+    classes: Final[Array | None]
+    labels: Final[tuple[Any, ...]]
+    class_factors: Final[Array | None]
+    costs: Final[Array | None]
+    missing_rule: Final[Literal["fallback", "fractional"]]
+    trees: Final[list[Tree]]
+    root: Final[Node]
+    n_leaves: Final[int]
+    depth: Final[int]
+    feature_importances: Final[Array]
+    pruning_path: Final[np.recarray[Any, Any]]
+    pruned_tree_index: Final[int]
+    _scorer: Final[Scorer]
+    def __init__(self, core: BaseModel) -> None: ...
+    def save(self, path: str | os.PathLike[str]) -> None: ...
     def to_bytes(self) -> bytes: ...
-    def pruned(self, index: int) -> Model: ...
-    def pruned_to_leaves(self, at_most: int) -> Model: ...
-    def pruned_to_cp(self, cp: float) -> Model: ...
-    def header(self) -> Header: ...
-    def class_factors(self) -> list[float]: ...
-    def costs(self) -> list[float]: ...
-    def features(self) -> list[tuple[str, FeatureKind, list[Level]]]: ...
-    def used_features(self) -> list[int]: ...
-    def feature_importances(self) -> list[float]: ...
-    def pruning_path(self) -> list[tuple[int, float, float, int, float, float, float]]: ...
-    def tree_size(self, tree: int) -> tuple[int, int, int]: ...
-    def node_fields(self, tree: int, position: int) -> NodeFields: ...
-    def splits(self, tree: int, position: int) -> list[SplitFields]: ...
 
+def read_file(path: str | os.PathLike[str]) -> BaseModel: ...
+def read_bytes(data: bytes) -> BaseModel: ...
+def subtree_by_index(model: BaseModel, index: int) -> BaseModel: ...
+def subtree_by_leaves(model: BaseModel, at_most: int) -> BaseModel: ...
+def subtree_by_cp(model: BaseModel, cp: float) -> BaseModel: ...
 def assemble(
-    learner: str,
-    schema: PlainSchema,
-    nodes: Sequence[PlainNode],
-    pruning_path: Sequence[PlainSubtree],
-    pruned_tree_index: int,
-) -> Model: ...
+    learner: str, schema: Any, nodes: Any, pruning_path: Any, pruned_tree_index: int
+) -> BaseModel: ...
 
 @final
 class Scorer:
-    def __new__(cls, model: Model) -> Scorer: ...
-    def predict_values(self, table: Table, n_jobs: int | None) -> NDArray[Any]: ...
-    def predict_labels(
-        self, table: Table, labels: NDArray[Any], n_jobs: int | None
-    ) -> NDArray[Any]: ...
-    def predict_proba(self, table: Table, n_jobs: int | None) -> NDArray[Any]: ...
-    def apply(self, table: Table, n_jobs: int | None) -> NDArray[Any]: ...
-    def count_gaps(self, table: Table, n_jobs: int | None) -> list[tuple[int, int, int]]: ...
-    def probabilities(self, tree: int, node: int) -> list[float]: ...
-    def confidence(self, tree: int, node: int) -> float: ...
+    def __new__(cls, model: BaseModel) -> Scorer: ...
+    def predict(self, table: Table, n_jobs: int | None) -> Array: ...
+    def score(
+        self,
+        table: Table,
+        n_jobs: int | None,
+        *,
+        answers: bool = False,
+        proba: bool = False,
+        leaves: bool = False,
+        gaps: bool = False,
+    ) -> tuple[Array, Array, Array, list[tuple[int, int, int]]]: ...
 
 @final
 class RowScorer:
-    def __new__(
-        cls, model: Model, scorer: Scorer, labels: list[Any], as_table: Callable[[Any], Table]
-    ) -> RowScorer: ...
+    def __new__(cls, model: BaseModel, as_table: Callable[[Any], Table]) -> RowScorer: ...
     def predict(self, row: Any) -> Any: ...
+    def predict_proba(self, row: Any) -> list[float]: ...
     def trace(self, row: Any) -> list[tuple[int, int, int, int, float]]: ...
 
 @final
 class Dataset:
     def __new__(
-        cls, table: Table, target: Column, label_type: str, weights: NDArray[Any] | None
+        cls, table: Table, target: _Column, label_type: str, weights: Array | None
     ) -> Dataset: ...
-    def classes(self, n_jobs: int | None) -> tuple[list[Level], str]: ...
+    def classes(self, n_jobs: int | None) -> list[Any]: ...
 
-def train(
-    learner: str,
-    data: Dataset,
-    settings: dict[str, Any],
-    n_jobs: int | None,
-    progress: Callable[[int, int], object] | None,
-) -> tuple[Model, list[str]]: ...
+@final
+class HoldOut:
+    def __new__(
+        cls,
+        seed: int,
+        *,
+        n_folds: int = 10,
+        groups: Array | None = None,
+        fold_of_row: Array | None = None,
+        folds: Iterable[tuple[list[int], list[int]]] = (),
+        validation: Dataset | None = None,
+    ) -> HoldOut: ...
+
+@final
+class Learner:
+    def __new__(
+        cls,
+        name: str,
+        regression: bool,
+        settings: dict[str, Any],
+        per_class: dict[str, list[float]],
+        cv: HoldOut | None,
+    ) -> Learner: ...
+    def train(
+        self, data: Dataset, n_jobs: int | None, progress: _Progress
+    ) -> tuple[BaseModel, list[str]]: ...
+    def cross_validate(
+        self, data: Dataset, cv: HoldOut, loss: str | None, n_jobs: int | None, progress: _Progress
+    ) -> _Estimate: ...
+
+def mean_loss(
+    model: BaseModel, data: Dataset, loss: str | None, n_jobs: int | None
+) -> _Estimate: ...

@@ -14,30 +14,62 @@ cdef tuple NUMPY_NUMBERS = (np.floating, np.signedinteger)
 cdef object ABSENT = object()
 
 
+cdef void* start_of(object array) except? NULL:
+    return <void*>view_of_matrix(array).data
+
+
 cdef class Scorer:
     cdef unique_ptr[core.Scorer] scorer
-    cdef size_t n_classes, n_trees
+    cdef size_t n_classes, n_trees, n_used
+    cdef object classes
 
-    def __cinit__(self, Model model not None):
+    def __cinit__(self, BaseModel model not None):
+        self.classes = model.class_array()
         self.n_classes = model.data().schema.classes.size()
         self.n_trees = model.data().trees.size()
-        self.scorer.reset(new core.Scorer(model.model.value()))
+        self.n_used = model.get().used_features().size()
+        self.scorer.reset(new core.Scorer(model.get()[0]))
 
-    def predict_values(self, Table table not None, n_jobs):
+    def score(
+        self, Table table not None, n_jobs, *, bint answers=False, bint proba=False,
+        bint leaves=False, bint gaps=False,
+    ):
+        """One pass. Each of the four results is None unless it is asked for."""
+        cdef size_t rows = table.table.rows
+        cdef core.ScoreOutputs out
+        cdef vector[core.Gaps] found = vector[core.Gaps](self.n_used * gaps)
         cdef Run run
         configure(run, n_jobs)
-        out = np.empty(table.table.rows)
-        cdef double* start = <double*>view_of_vector(out).data
+        said = shares = ids = None
+        if answers and self.n_classes:
+            said = np.empty(rows, np.uint32)
+            out.labels = core.span[core.ClassIndex](<core.ClassIndex*>start_of(said), rows)
+        elif answers:
+            said = np.empty(rows)
+            out.values = core.span[double](<double*>start_of(said), rows)
+        if proba and not self.n_classes:
+            raise ValueError("a regression model has no classes or probabilities")
+        if proba:
+            shares = np.empty((rows, self.n_classes))
+            out.probabilities = core.span[double](<double*>start_of(shares), rows * self.n_classes)
+        if leaves:
+            ids = np.empty([rows] if self.n_trees == 1 else [rows, self.n_trees], np.int64)
+            out.leaves = core.span[int64_t](<int64_t*>start_of(ids), rows * self.n_trees)
+        out.gaps = core.span[core.Gaps](found.data(), found.size())
         with nogil:
-            self.scorer.get().predict(table.table, core.span[double](start, table.table.rows), run)
-        return out
+            self.scorer.get().score(table.table, out, run)
+        counts = [(each.feature, each.missing, each.unseen) for each in found] if gaps else None
+        return said, shares, ids, counts
 
-    def predict_labels(self, Table table not None, labels, n_jobs):
-        """`labels` is a contiguous array, one item a class, of any dtype but object."""
+    def predict(self, Table table not None, n_jobs):
+        """The core writes the labels themselves, unless they are Python's objects."""
         cdef Run run
+        if not self.n_classes or self.classes.dtype.hasobject or not self.classes.itemsize:
+            said = self.score(table, n_jobs, answers=True)[0]
+            return self.classes.take(said) if self.n_classes else said
         configure(run, n_jobs)
-        out = np.empty(table.table.rows, labels.dtype)
-        cdef core.VectorView source = view_of_vector(labels.view(np.uint8))
+        out = np.empty(table.table.rows, self.classes.dtype)
+        cdef core.VectorView source = view_of_vector(self.classes.view(np.uint8))
         cdef core.VectorView target = view_of_vector(out.view(np.uint8))
         with nogil:
             self.scorer.get().predict_labels(
@@ -48,39 +80,11 @@ cdef class Scorer:
             )
         return out
 
-    def predict_proba(self, Table table not None, n_jobs):
-        cdef Run run
-        configure(run, n_jobs)
-        out = np.empty((table.table.rows, self.n_classes))
-        cdef double* start = <double*>view_of_matrix(out).data
-        cdef size_t size = out.size
-        with nogil:
-            self.scorer.get().predict_proba(table.table, core.span[double](start, size), run)
-        return out
-
-    def apply(self, Table table not None, n_jobs):
-        cdef Run run
-        configure(run, n_jobs)
-        out = np.empty((table.table.rows, self.n_trees), np.int64)
-        cdef int64_t* start = <int64_t*>view_of_matrix(out).data
-        cdef size_t size = out.size
-        with nogil:
-            self.scorer.get().apply(table.table, core.span[int64_t](start, size), run)
-        return out
-
-    def count_gaps(self, Table table not None, n_jobs):
-        cdef vector[core.Gaps] gaps
-        cdef Run run
-        configure(run, n_jobs)
-        with nogil:
-            gaps = self.scorer.get().count_gaps(table.table, run)
-        return [(found.feature, found.missing, found.unseen) for found in gaps]
-
-    def probabilities(self, size_t tree, size_t node):
+    cdef list probabilities(self, size_t tree, size_t node):
         cdef core.Doubles shares = self.scorer.get().probabilities(tree, node)
         return [shares.data()[k] for k in range(shares.size())]
 
-    def confidence(self, size_t tree, size_t node):
+    cdef object confidence(self, size_t tree, size_t node):
         return self.scorer.get().confidence(tree, node)
 
 
@@ -89,25 +93,25 @@ cdef class RowScorer:
 
     cdef unique_ptr[core.RowScorer] rows
     cdef Scorer scorer
-    cdef list labels, used
+    cdef tuple labels
+    cdef list used
     cdef object as_table
     cdef Py_ssize_t width
     cdef bint all_numeric
 
-    def __cinit__(self, Model model not None, Scorer scorer not None, list labels, as_table):
-        self.rows.reset(new core.RowScorer(scorer.scorer.get()[0], core.LevelsAs.codes))
-        self.scorer = scorer
-        self.labels = labels
+    def __cinit__(self, BaseModel model not None, as_table):
+        self.scorer = model.scorer()
+        self.rows.reset(new core.RowScorer(self.scorer.scorer.get()[0], core.LevelsAs.codes))
+        self.labels = model.labels
         self.as_table = as_table
-        features = model.features()
-        self.width = len(features)
+        self.width = len(model.feature_list())
         self.all_numeric = True
         self.used = []
-        for position in model.used_features():
-            name, kind, levels = features[position]
-            codes = {level: code for code, level in enumerate(levels)}
-            self.used.append((position, name, None if kind == "numeric" else codes))
-            self.all_numeric &= kind == "numeric"
+        for position in model.used_columns:
+            feature = model.feature_list()[position]
+            codes = {level: code for code, level in enumerate(feature.levels)}
+            self.used.append((position, feature.name, None if feature.kind == "numeric" else codes))
+            self.all_numeric &= feature.kind == "numeric"
 
     cdef bint encode_plainly(self, object row, vector[double]& cells) except -1:
         cdef bint by_name = type(row) is dict
@@ -151,6 +155,11 @@ cdef class RowScorer:
         if self.labels:
             return self.labels[<uint32_t>self.rows.get().predict_class(view)]
         return self.rows.get().predict_value(view)
+
+    def predict_proba(self, row):
+        cdef vector[double] cells
+        cdef core.Doubles shares = self.rows.get().predict_proba(self.view(row, cells))
+        return [shares.data()[k] for k in range(shares.size())]
 
     def trace(self, row):
         cdef vector[double] cells

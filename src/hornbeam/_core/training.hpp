@@ -32,7 +32,11 @@ struct Relay {
     };
   }
 
-  Py_ssize_t trees_planned() const { return planned; }
+  /// Tells the callback that all is done.
+  PyObject* finish(PyObject* callback) const {
+    if (callback == Py_None) Py_RETURN_NONE;
+    return PyObject_CallFunction(callback, "nn", planned.load(), planned.load());
+  }
 
   Observer observer;
   std::vector<std::string> warnings;

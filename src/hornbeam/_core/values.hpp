@@ -1,4 +1,4 @@
-// Levels and labels between Python and the core, whose variant Cython cannot declare.
+// Levels, labels and settings between Python and the core, whose variants Cython cannot declare.
 #pragma once
 
 #include <Python.h>
@@ -6,13 +6,14 @@
 #include <stdexcept>
 #include <string>
 
-#include "hornbeam/schema.hpp"
+#include "hornbeam/model.hpp"
 
 namespace hornbeam::python {
 
 /// Takes a bool, an int, a float or a str.
-inline Value to_core(PyObject* object) {
-  Value value;
+template <class Variant = Value>
+Variant to_core(PyObject* object) {
+  Variant value;
   if (PyBool_Check(object)) {
     value = object == Py_True;
   } else if (PyUnicode_Check(object)) {
@@ -29,7 +30,27 @@ inline Value to_core(PyObject* object) {
   return value;
 }
 
-inline PyObject* to_python(const Value& value) {
+inline Setting to_setting(const std::string& name, PyObject* object) {
+  return object == Py_None ? Setting{name} : Setting{name, to_core<SettingValue>(object)};
+}
+
+inline Setting list_setting(const std::string& name, const std::vector<double>& numbers) {
+  return {name, numbers};
+}
+
+template <class Variant>
+PyObject* to_python(const Variant& value) {
+  if constexpr (std::is_same_v<Variant, SettingValue>) {
+    if (std::holds_alternative<std::monostate>(value)) Py_RETURN_NONE;
+    if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
+      PyObject* list = PyList_New(std::ssize(*numbers));
+      for (Py_ssize_t i = 0; list != nullptr && i < std::ssize(*numbers); ++i) {
+        PyObject* item = PyFloat_FromDouble((*numbers)[i]);
+        if (item == nullptr || PyList_SetItem(list, i, item) != 0) Py_CLEAR(list);
+      }
+      return list;
+    }
+  }
   if (const auto* flag = std::get_if<bool>(&value)) return PyBool_FromLong(*flag);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return PyLong_FromLongLong(*whole);
   if (const auto* large = std::get_if<std::uint64_t>(&value))

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,12 +12,35 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hornbeam._core import native
-from hornbeam._input import frames, labels, tables
-from hornbeam._model import Model
+from hornbeam._estimators.hold_out import hold_out, seed_of
+from hornbeam._estimators.per_class import PerClass
+from hornbeam._input import frames, tables, targets
+from hornbeam._model import LossEstimate, Model
 from hornbeam._render.svg import notebook_view
 from hornbeam._types import Array, HornbeamWarning
 
 Progress: TypeAlias = Callable[[int, int], object] | None
+
+# Parameters that the core does not take by name as they are.
+_PER_CLASS = ("priors", "class_weight", "costs")
+_READ_IN_PYTHON = ("categorical_features", "n_jobs", "cv", "random_state", *_PER_CLASS)
+
+COSTS_DOC = """costs : mapping, frame or matrix, optional
+        `costs[true][predicted]`, by label or in the order of `classes_`: 0 for a right answer, and
+        1 for an error not named."""
+SHARED_DOC = """categorical_features : "from_dtype", "all", or a list
+        Numeric columns to take as levels too, as names, positions or a boolean mask. Text,
+        categories and booleans always are.
+    n_jobs : int, optional
+        Threads. None or -1 is every core that the process may use, capped by `OMP_NUM_THREADS`; -2
+        is all but one. It never changes a result.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model: print it, draw it, save it or export it.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn. A regressor has no classes."""
 
 
 def _one_dimension(y: Any) -> Any:
@@ -28,7 +51,7 @@ def _one_dimension(y: Any) -> Any:
     if shape[1] != 1:
         raise ValueError(f"y must have 1 dimension, a target for each row, got shape {shape}")
     message = "A column-vector y was passed when a 1d array was expected; its column is used."
-    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    warnings.warn(message, DataConversionWarning, stacklevel=5)
     if nested:
         return [row[0] for row in y]
     if (frame := frames.as_frame(y)) is not None:
@@ -36,23 +59,21 @@ def _one_dimension(y: Any) -> Any:
     return (y if isinstance(y, np.ma.MaskedArray) else np.asarray(y))[:, 0]
 
 
-def _read_weights(sample_weight: Any, rows: int, suffix: str) -> Array | None:
-    if sample_weight is None:
-        return None
-    try:
-        weights = np.ma.filled(np.asanyarray(sample_weight, np.float64), np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight{suffix} must hold numbers: {error}") from None
-    if weights.shape not in ((), (rows,)):
-        raise ValueError(
-            f"X{suffix} has {rows} rows, but sample_weight{suffix} has shape {weights.shape}"
-        )
-    return np.ascontiguousarray(np.broadcast_to(weights, rows))
-
-
 class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     model_: Model
+    _learner_name: ClassVar[str]
+    _plain_settings: ClassVar[list[str]]
+    _per_class_settings: ClassVar[list[str]]
+
+    def __init_subclass__(cls, learner: str | None = None, **kwargs: Any) -> None:
+        """`learner` is the core's name for it. Its settings are the constructor's parameters."""
+        super().__init_subclass__(**kwargs)
+        if learner is not None:
+            names = cls._get_param_names()
+            cls._learner_name = learner
+            cls._plain_settings = [name for name in names if name not in _READ_IN_PYTHON]
+            cls._per_class_settings = [name for name in names if name in _PER_CLASS]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments untouched, as scikit-learn requires."""
@@ -82,31 +103,45 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         drawn = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self), **drawn}
 
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[tables.Source, native.Dataset]:
+        source = tables.open_table(X)
+        table = tables.training_table(source, self.categorical_features)
+        return source, self._dataset(table, y, sample_weight)
+
     def _dataset(
         self, table: native.Table, y: Any, sample_weight: Any, suffix: str = ""
     ) -> native.Dataset:
-        """`suffix` ends the names of the arguments, for the sake of messages."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        target, label_type = labels.read_target(_one_dimension(y))
-        if not isinstance(self, ClassifierMixin):
-            if target.times is not None:
-                raise TypeError("the target holds times; regression needs plain numbers")
-            label_type = ""
-        weights = _read_weights(sample_weight, table.rows, suffix)
-        return native.Dataset(table, target, label_type, weights)
+        classes = isinstance(self, ClassifierMixin)
+        return targets.dataset(table, _one_dimension(y), sample_weight, classes, suffix)
+
+    def _pruning_folds(self, X: Any, y: Any, groups: Any, rows: int) -> native.HoldOut | None:
+        """The rows that the learner itself holds out, if it does."""
+        return None
+
+    def _learner(self, data: native.Dataset, cv: native.HoldOut | None) -> native.Learner:
+        settings = {name: getattr(self, name) for name in self._plain_settings}
+        per_class, classes = {}, PerClass(data, self.n_jobs)
+        for name in self._per_class_settings:
+            value = getattr(self, name)
+            if name == "class_weight" and isinstance(value, str) and value == "balanced":
+                settings[name] = value
+            elif value is not None:
+                per_class[name] = classes.in_order(name, value)
+        regression = not isinstance(self, ClassifierMixin)
+        return native.Learner(self._learner_name, regression, settings, per_class, cv)
 
     def _train(
         self,
-        learner: str,
         source: tables.Source,
         data: native.Dataset,
-        settings: dict[str, Any],
+        cv: native.HoldOut | None,
         progress: Progress,
-    ) -> None:
-        core, advice = native.train(learner, data, settings, self.n_jobs, progress)
+    ) -> Self:
+        core, advice = self._learner(data, cv).train(data, self.n_jobs, progress)
         for message in advice:
             warnings.warn(message, HornbeamWarning, stacklevel=3)
         self.model_ = Model(core)
@@ -116,15 +151,16 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(source.names, object)
         if isinstance(self, ClassifierMixin):
             self.classes_ = self.model_.classes
+        return self
 
     def _checked(self, X: Any) -> tables.Source:
         """An estimator wants every column it was fitted on, used or not, as in scikit-learn."""
-        check_is_fitted(self, "model_")
+        if "model_" not in vars(self):  # the full check takes longer than a small prediction
+            check_is_fitted(self, "model_")
         source = tables.open_table(X)
-        expected = self.model_._expected
-        if source.names is not None and expected.named:
-            if absent := set(expected.names).difference(source.text_names()):
-                names = ", ".join(repr(name) for name in expected.names if name in absent)
+        if source.names is not None and self.model_.has_feature_names:
+            if absent := set(self.model_.features).difference(source.text_names()):
+                names = ", ".join(repr(name) for name in self.model_.features if name in absent)
                 raise ValueError(f"X lacks columns that the model was fitted on: {names}")
         elif source.width != self.n_features_in_:
             raise ValueError(
@@ -134,23 +170,80 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return source
 
     def predict(self, X: Any) -> Array:
-        """The answer for each row."""
+        """The answer for each row.
+
+        Parameters
+        ----------
+        X : table
+            It must have every training column.
+        """
         source = self._checked(X)
         return self.model_.predict(source, n_jobs=self.n_jobs)
 
     def apply(self, X: Any) -> Array:
-        """The id of each row's leaf."""
+        """The id of each row's leaf.
+
+        Parameters
+        ----------
+        X : table
+            It must have every training column.
+        """
         source = self._checked(X)
         return self.model_.apply(source, n_jobs=self.n_jobs)
 
     @property
     def feature_importances_(self) -> Array:
+        """Each feature's share of the improvement, surrogate credit included."""
         check_is_fitted(self, "model_")
         return self.model_.feature_importances
 
 
 class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
-        """Class shares for each row, in the order of `classes_`."""
+        """Class shares for each row, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : table
+            It must have every training column.
+        """
         source = self._checked(X)
         return self.model_.predict_proba(source, n_jobs=self.n_jobs)
+
+
+def cross_validate(
+    estimator: TreeEstimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    cv: Any = 10,
+    groups: Any = None,
+    loss: str | None = None,
+    random_state: Any = 0,
+    progress: Progress = None,
+) -> LossEstimate:
+    """An estimator's loss on rows that it has not seen, pooled over folds, as a `LossEstimate`.
+
+    Each fold is a whole fit, pruning included. Priors, class weights and costs are read once for
+    all the rows, so a fold may lack a class.
+
+    Parameters
+    ----------
+    estimator : one of hornbeam's
+        It is left as it is.
+    X, y, sample_weight, groups
+        As for `CARTClassifier.fit`.
+    cv, random_state
+        As for `CARTClassifier`. In a (train, test) pair, a row listed twice counts twice.
+    loss : str, optional
+        Another name than the `Model.loss` that the estimator's settings imply.
+    progress : callable, optional
+        Called now and then with the number of folds finished and the number planned.
+    """
+    if not isinstance(estimator, TreeEstimator):
+        raise TypeError(f"estimator must be one of hornbeam's, got {type(estimator).__name__}")
+    source, data = estimator._read(X, y, sample_weight)
+    folds = hold_out(cv, seed_of(random_state), X, y, groups, source.rows)
+    learner = estimator._learner(data, estimator._pruning_folds(X, y, groups, source.rows))
+    return LossEstimate(*learner.cross_validate(data, folds, loss, estimator.n_jobs, progress))

@@ -4,49 +4,51 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from hornbeam import _settings
 from hornbeam._core import native
-from hornbeam._estimators import hold_out
-from hornbeam._estimators.base import Progress, TreeClassifier, TreeEstimator
-from hornbeam._estimators.per_class import PerClass
+from hornbeam._estimators.base import COSTS_DOC, SHARED_DOC, Progress, TreeClassifier, TreeEstimator
+from hornbeam._estimators.hold_out import hold_out, seed_of
 from hornbeam._input import tables
 from hornbeam._types import public
 
-_WHOLE = (
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_samples_level",
-    "max_categories",
-    "max_surrogates",
-)
+_CART_DOC = """max_depth : int, optional
+        The most splits on a path. The root has depth 0.
+    min_samples_split, min_samples_leaf : int
+        The fewest rows in a node that is split, and on each side of a split. They count rows, not
+        weight.
+    min_impurity_decrease : float
+        The least improvement, per unit of the total weight. A split that gains nothing is never
+        made.
+    max_categories : int
+        From 2 to 30. Up to this many levels in a node, every subset is tried where sorting the
+        levels is not enough. Above it the search is approximate.
+    min_samples_level : int
+        A level with fewer rows in a node counts as missing there.
+    missing : "surrogate" or "learned"
+        A row with a gap follows the splits on other columns that agree best, or takes the side that
+        suited such rows in training.
+    max_surrogates : int
+        For each split; 0 turns them off.
+    linear_splits : bool
+        Also try weighted sums of numeric columns, in nodes of 20 rows or more. Terms are judged by
+        rows, so here a weight is not quite a repeated row.
+    prune : "1se", "min" or None
+        "1se" takes the smallest subtree within one standard error of the least held-out loss, and
+        "min" the one with the least. None or False keeps the grown tree.
+    cv : int, array, list of pairs or splitter
+        A count of folds (shuffled, and stratified for classes), a fold id for each row, (train,
+        test) pairs, or a scikit-learn splitter.
+    cp : float, optional
+        Prune at this complexity, relative to the root's risk, whatever `prune` says. No folds are
+        grown.
+    max_leaf_nodes : int, optional
+        Choose only among subtrees of at most this many leaves.
+    truncate : bool
+        False keeps the cut branches, so that `Model.pruned` can choose a larger subtree.
+    random_state : int, RandomState or None
+        Shuffles the folds, and nothing else. None draws from NumPy's global generator."""
 
 
 class _CART(TreeEstimator):
-    def _task_settings(self, data: native.Dataset) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def _shared_settings(self) -> dict[str, Any]:
-        settings: dict[str, Any] = {
-            name: _settings.whole(name, getattr(self, name)) for name in _WHOLE
-        }
-        for name, check in (
-            ("max_depth", _settings.whole),
-            ("max_leaf_nodes", _settings.whole),
-            ("cp", _settings.real),
-        ):
-            value = getattr(self, name)
-            settings[name] = None if value is None else check(name, value)
-        return settings | {
-            "min_impurity_decrease": _settings.real(
-                "min_impurity_decrease", self.min_impurity_decrease
-            ),
-            "missing": _settings.one_of("missing", self.missing, "surrogate", "learned"),
-            "prune": _settings.one_of("prune", self.prune, "1se", "min", None, False) or None,
-            "truncate": _settings.flag("truncate", self.truncate),
-            "linear_splits": _settings.flag("linear_splits", self.linear_splits),
-            "random_state": hold_out.seed_of(self.random_state),
-        }
-
     def fit(
         self,
         X: Any,
@@ -66,83 +68,59 @@ class _CART(TreeEstimator):
         X : array, data frame or mapping of columns
             Text, categories, dates and missing values are taken as they are.
         y : array, series or list
+            The target.
         sample_weight : array, optional
             Frequencies: weight 2 is the row twice, and weight 0 leaves it out.
         groups : array, optional
-            Rows of one group stay in one fold.
+            An id for each row. Rows with one id stay in one fold; a splitter is given them.
         X_val, y_val, sample_weight_val : optional
             Choose the subtree on these rows, instead of by cross-validation.
         progress : callable, optional
             Called now and then with the number of trees finished and the number planned.
         """
-        settings = self._shared_settings()
-        source = tables.open_table(X)
-        data = self._dataset(
-            tables.training_table(source, self.categorical_features), y, sample_weight
-        )
-        settings |= self._task_settings(data)
-        settings["validation"] = self._validation(source, X_val, y_val, sample_weight_val)
-        needs_folds = (
-            settings["prune"] and settings["cp"] is None and settings["validation"] is None
-        )
-        settings |= hold_out.fold_settings(
-            self.cv if needs_folds else 10, X, y, groups, source.rows
-        )
-        self._train("cart", source, data, settings, progress)
-        return self
+        source, data = self._read(X, y, sample_weight)
+        if X_val is None and y_val is None and sample_weight_val is None:
+            cv = self._pruning_folds(X, y, groups, source.rows)
+        else:
+            cv = self._validation(source, X_val, y_val, sample_weight_val)
+        return self._train(source, data, cv, progress)
 
-    def _validation(
-        self, source: tables.Source, X: Any, y: Any, weights: Any
-    ) -> native.Dataset | None:
-        if X is None and y is None and weights is None:
-            return None
+    def _pruning_folds(self, X: Any, y: Any, groups: Any, rows: int) -> native.HoldOut:
+        cv = self.cv if self.prune and self.cp is None else 10
+        return hold_out(cv, seed_of(self.random_state), X, y, groups, rows)
+
+    def _validation(self, source: tables.Source, X: Any, y: Any, weights: Any) -> native.HoldOut:
         if X is None or y is None:
             raise ValueError("a validation set needs both X_val and y_val")
         expected = tables.Expected(
             source.text_names(), source.names is not None, range(source.width)
         )
         table = tables.scoring_table(tables.open_table(X), expected)
-        return self._dataset(table, y, weights, "_val")
+        validation = self._dataset(table, y, weights, "_val")
+        return native.HoldOut(seed_of(self.random_state), validation=validation)
 
 
 @public
-class CARTClassifier(_CART, TreeClassifier):
-    """A classification tree, pruned by cross-validation.
+class CARTClassifier(_CART, TreeClassifier, learner="cart"):
+    __doc__ = f"""A classification tree, pruned by cross-validation.
 
-    docs/reference.md describes every parameter, and docs/methods.md the formulas.
+    `CARTClassifier().fit(X, y)` takes a data frame as it is, text and gaps included, and
+    `print(tree.model_)` shows the result. `fit` refuses a bad parameter with a ValueError.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "twoing", "ordered_twoing"}
-    max_depth, min_samples_split, min_samples_leaf, min_impurity_decrease
-        Limits on growing, as in scikit-learn. Sizes count rows.
-    max_leaf_nodes : int, optional
-        Choose only among subtrees of at most this many leaves.
-    categorical_features : "from_dtype", "all", or names, positions or a mask
-        Numeric columns to take as levels. Text, categories and booleans always are.
-    max_categories : int
-        Up to this many levels in a node, every subset is tried where no shortcut is exact.
-    min_samples_level : int
-        A level with fewer rows in a node counts as missing there.
-    missing : {"surrogate", "learned"}
-    max_surrogates : int
-    priors, class_weight, costs : keyed by label or in class order, optional
-        A class's total mass; a multiplier for its rows, or "balanced"; `costs[true][predicted]`.
-    prune : {"1se", "min", None}
-    prune_on : {"error", "brier"}
-    cv : int, fold ids, (train, test) pairs or a splitter
-    cp : float, optional
-        Prune at this relative complexity, without cross-validation.
-    truncate : bool
-        False keeps the cut branches, so that `model_.pruned` can choose a larger subtree.
-    linear_splits : bool
-    n_jobs, random_state
-        Threads never change the result. The seed only shuffles the folds.
-
-    Attributes
-    ----------
-    model_ : Model
-    classes_, feature_importances_, n_features_in_, feature_names_in_
+    criterion : "gini", "entropy", "twoing" or "ordered_twoing"
+        What ranks the splits. The last follows the order of an ordered `y`, or else the sorted
+        labels.
+    priors : mapping, series or list, optional
+        Each class's total mass in any unit, by label or in the order of `classes_`.
+    class_weight : mapping, series, list or "balanced", optional
+        A multiplier for each class's rows, likewise; 1 if not named.
+    {COSTS_DOC}
+    prune_on : "error" or "brier"
+        "brier" judges the probabilities instead of the labels.
+    {_CART_DOC}
+    {SHARED_DOC}
     """
 
     def __init__(
@@ -173,35 +151,19 @@ class CARTClassifier(_CART, TreeClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _task_settings(self, data: native.Dataset) -> dict[str, Any]:
-        per_class = PerClass(data, self.n_jobs)
-        balanced = isinstance(self.class_weight, str) and self.class_weight == "balanced"
-        return {
-            "criterion": _settings.one_of(
-                "criterion", self.criterion, "gini", "entropy", "twoing", "ordered_twoing"
-            ),
-            "prune_on": _settings.one_of("prune_on", self.prune_on, "error", "brier"),
-            "priors": per_class.vector("priors", self.priors),
-            "class_weight": per_class.vector(
-                "class_weight", None if balanced else self.class_weight, 1.0
-            ),
-            "balance_classes": balanced,
-            "costs": per_class.costs(self.costs),
-        }
-
 
 @public
-class CARTRegressor(RegressorMixin, _CART):  # type: ignore[misc]
-    """A regression tree, pruned by cross-validation.
+class CARTRegressor(RegressorMixin, _CART, learner="cart"):  # type: ignore[misc]
+    __doc__ = f"""A regression tree, pruned by cross-validation.
 
     Parameters
     ----------
-    criterion : {"squared_error", "absolute_error"}
+    criterion : "squared_error" or "absolute_error"
         Leaves answer with the mean or with the median.
     regression_accuracy : float
-        A node is not split if every target is this close to its value.
-
-    The other parameters and the attributes are those of `CARTClassifier`.
+        A node is a leaf if every target is this close to its value.
+    {_CART_DOC}
+    {SHARED_DOC}
     """
 
     def __init__(
@@ -228,11 +190,3 @@ class CARTRegressor(RegressorMixin, _CART):  # type: ignore[misc]
         random_state: Any = 0,
     ) -> None:
         self._keep(locals())
-
-    def _task_settings(self, data: native.Dataset) -> dict[str, Any]:
-        return {
-            "criterion": _settings.one_of(
-                "criterion", self.criterion, "squared_error", "absolute_error"
-            ),
-            "regression_accuracy": _settings.real("regression_accuracy", self.regression_accuracy),
-        }

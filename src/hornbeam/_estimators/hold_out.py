@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hornbeam import _settings
+from hornbeam._core.native import HoldOut
 from hornbeam._input import frames, tables
+from hornbeam._settings import whole
 from hornbeam._types import Array
 
 
 def seed_of(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31))
-    seed = _settings.whole("random_state", random_state, bits=64)
+    seed = whole("random_state", random_state, bits=64)
     if seed < 0:
         raise ValueError(f"random_state must be at least 0, got {seed}")
     return seed
 
 
-def fold_settings(cv: Any, X: Any, y: Any, groups: Any, rows: int) -> dict[str, Any]:
-    settings: dict[str, Any] = {"n_folds": 10, "folds": [], "fold_of_row": None, "groups": None}
+def hold_out(cv: Any, seed: int, X: Any, y: Any, groups: Any, rows: int) -> HoldOut:
     if isinstance(cv, numbers.Number):
         ids = None if groups is None else _ids("groups", groups, rows)
-        return settings | {"n_folds": _settings.whole("cv", cv), "groups": ids}
+        return HoldOut(seed, n_folds=whole("cv", cv), groups=ids)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(
             "cv must be a count, a fold id for each row, (train, test) pairs or a splitter, "
@@ -37,17 +37,17 @@ def fold_settings(cv: Any, X: Any, y: Any, groups: Any, rows: int) -> dict[str, 
         )
     is_array = isinstance(cv, np.ndarray) and cv.ndim <= 1 and cv.dtype != object
     if is_array or frames.as_series(cv) is not None:
-        return settings | {"fold_of_row": _ids("cv", cv, rows)}
+        return HoldOut(seed, fold_of_row=_ids("cv", cv, rows))
     if not hasattr(X, "shape") and not isinstance(X, list):  # a splitter could not count its rows
         X = np.empty((rows, 0))
     items = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
     if not items:
         raise ValueError("cv gives no folds; a generator is used up by one fit, so pass a list")
     if not isinstance(items[0], tuple | list | np.ndarray):
-        return settings | {"fold_of_row": _ids("cv", items, rows)}
+        return HoldOut(seed, fold_of_row=_ids("cv", items, rows))
     if any(len(pair) != 2 for pair in items):
         raise ValueError("each item of cv must be a (train, test) pair of row numbers")
-    return settings | {"folds": [(_rows(train, rows), _rows(test, rows)) for train, test in items]}
+    return HoldOut(seed, folds=[(_rows(train, rows), _rows(test, rows)) for train, test in items])
 
 
 def _ids(name: str, values: Any, rows: int) -> Array:

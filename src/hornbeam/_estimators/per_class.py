@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam import _settings
 from hornbeam._core import native
-from hornbeam._input import labels
+from hornbeam._settings import real
 
 
 class PerClass:
@@ -20,7 +19,7 @@ class PerClass:
 
     @cached_property
     def _labels(self) -> list[Any]:
-        return labels.as_scalars(labels.restore_labels(*self._data.classes(self._n_jobs)))
+        return self._data.classes(self._n_jobs)
 
     def _by_label(self, keyed: Any) -> dict[Any, Any]:
         """Swaps each key for the label that it equals, since equal times need not hash alike."""
@@ -35,9 +34,10 @@ class PerClass:
         if unknown and any(label not in keyed for label in self._labels):
             raise ValueError(f"{name} names {unknown[0]!r}, but the classes are {self._labels}")
 
-    def vector(self, name: str, setting: Any, default: float | None = None) -> list[float]:
-        if setting is None:
-            return []
+    def in_order(self, name: str, setting: Any) -> list[float]:
+        if name == "costs":
+            return self._costs(setting)
+        default = 1.0 if name == "class_weight" else None
         if not hasattr(setting, "keys"):
             return _numbers(name, setting, 1)
         keyed = self._by_label(setting)
@@ -45,15 +45,10 @@ class PerClass:
         for label in self._labels:
             if default is None and label not in keyed:
                 raise ValueError(f"{name} has no value for class {label!r}")
-        return [
-            _settings.real(f"{name}[{label!r}]", keyed.get(label, default))
-            for label in self._labels
-        ]
+        return [real(f"{name}[{label!r}]", keyed.get(label, default)) for label in self._labels]
 
-    def costs(self, setting: Any) -> list[float]:
+    def _costs(self, setting: Any) -> list[float]:
         """`setting[true][predicted]`, row after row. An error that is not named costs 1."""
-        if setting is None:
-            return []
         if hasattr(setting, "iterrows"):  # a pandas frame, whose labels need not be in class order
             setting = {true: dict(row) for true, row in setting.iterrows()}
         if not isinstance(setting, Mapping):
@@ -69,7 +64,7 @@ class PerClass:
             if any(key not in self._labels and key not in setting for key in row):
                 self._check_keys(f"costs[{true!r}]", {true: 0, **row})
             flat += [
-                _settings.real(f"costs[{true!r}][{said!r}]", row.get(said, float(said != true)))
+                real(f"costs[{true!r}][{said!r}]", row.get(said, float(said != true)))
                 for said in self._labels
             ]
         return flat

@@ -1,42 +1,48 @@
 """Quinlan's ID3, C4.5 and C5.0."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from sklearn.utils import Tags
 
-from hornbeam import _settings
-from hornbeam._core import native
-from hornbeam._estimators.base import Progress, TreeClassifier
-from hornbeam._estimators.per_class import PerClass
-from hornbeam._input import tables
+from hornbeam._estimators.base import COSTS_DOC, SHARED_DOC, Progress, TreeClassifier
 from hornbeam._types import public
+
+_PRUNING_DOC = """confidence : float
+        Above 0 and at most 0.5. Lower prunes more.
+    min_cases : float
+        The weight that at least two branches of a split must have."""
 
 
 class _Quinlan(TreeClassifier):
-    _learner: ClassVar[str]
-
-    def _core_settings(self, data: native.Dataset) -> dict[str, Any]:
-        return {}
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = None) -> Self:
-        """Train on X and y, which are read as `CARTClassifier.fit` reads them."""
-        source = tables.open_table(X)
-        data = self._dataset(
-            tables.training_table(source, self.categorical_features), y, sample_weight
-        )
-        self._train(self._learner, source, data, self._core_settings(data), progress)
-        return self
+        """Train the model.
+
+        Parameters
+        ----------
+        X : array, data frame or mapping of columns
+            Text, categories, dates and missing values are taken as they are.
+        y : array, series or list
+            The labels.
+        sample_weight : array, optional
+            Frequencies: weight 2 is the row twice, and weight 0 leaves it out.
+        progress : callable, optional
+            Called now and then with the number of trees finished and the number planned.
+        """
+        source, data = self._read(X, y, sample_weight)
+        return self._train(source, data, None, progress)
 
 
 @public
-class ID3Classifier(_Quinlan):
-    """Information gain, a branch for each level, and no pruning.
+class ID3Classifier(_Quinlan, learner="id3"):
+    __doc__ = f"""Information gain, a branch for each level, and no pruning.
 
-    Every column is taken as levels, so a numeric one must hold whole numbers. A missing value
-    counts as the node's commonest level.
+    Every column is taken as levels, so a numeric one must hold whole numbers, and times are
+    refused. A missing value counts as the node's commonest level.
+
+    Parameters
+    ----------
+    {SHARED_DOC}
     """
-
-    _learner = "id3"
 
     def __init__(
         self, *, categorical_features: Any = "from_dtype", n_jobs: int | None = None
@@ -50,26 +56,21 @@ class ID3Classifier(_Quinlan):
 
 
 @public
-class C45Classifier(_Quinlan):
-    """Gain ratio, numeric cuts and error-based pruning, after release 8 of C4.5.
+class C45Classifier(_Quinlan, learner="c45"):
+    __doc__ = f"""Gain ratio, numeric cuts and error-based pruning, after release 8 of C4.5.
 
     Parameters
     ----------
-    confidence : float
-        Above 0 and at most 0.5. Lower prunes more.
-    min_cases : float
-        At least two branches of a split must hold this many cases.
+    {_PRUNING_DOC}
     prune, subtree_raising : bool
-    missing : {"fractional", "most_common", "drop"}
-        A row with a gap goes down every branch by weight, takes the node's commonest value, or is
-        left out of training.
-    thresholds : {"midpoint", "observed"}
+        Whether to prune, and whether a node's heaviest branch may take its place.
+    missing : "fractional", "most_common" or "drop"
+        A row with a gap goes down every branch by weight; or takes the node's commonest value; or
+        is left out of training, and takes the heaviest branch in scoring.
+    thresholds : "midpoint" or "observed"
         "observed" lowers each cut to a training value, as J48 does.
-    categorical_features, n_jobs
-        As for `CARTClassifier`.
+    {SHARED_DOC}
     """
-
-    _learner = "c45"
 
     def __init__(
         self,
@@ -85,40 +86,24 @@ class C45Classifier(_Quinlan):
     ) -> None:
         self._keep(locals())
 
-    def _core_settings(self, data: native.Dataset) -> dict[str, Any]:
-        return {
-            "confidence": _settings.real("confidence", self.confidence),
-            "min_cases": _settings.real("min_cases", self.min_cases),
-            "prune": self.prune is not None and _settings.flag("prune", self.prune),
-            "subtree_raising": _settings.flag("subtree_raising", self.subtree_raising),
-            "missing": _settings.one_of(
-                "missing", self.missing, "fractional", "most_common", "drop"
-            ),
-            "thresholds": _settings.one_of("thresholds", self.thresholds, "midpoint", "observed"),
-        }
-
 
 @public
-class C50Classifier(_Quinlan):
-    """Boosted C4.5-style trees that vote by confidence, after C5.0.
+class C50Classifier(_Quinlan, learner="c50"):
+    __doc__ = f"""Boosted C4.5-style trees that vote by confidence, after C5.0.
 
     Parameters
     ----------
     trials : int
         The most trees to grow.
-    confidence, min_cases : float
-        As for `C45Classifier`.
+    {_PRUNING_DOC}
     group_levels : bool
         Whether levels may share a branch.
     early_stopping : bool
-        Whether to stop once a tree is nearly perfect or no better than chance.
-    costs : keyed by label or in class order, optional
-        `costs[true][predicted]`.
-    categorical_features, n_jobs
-        As for `CARTClassifier`.
+        Also stop at a tree that is nearly perfect, or wrong on 49% of the weight. Boosting always
+        stops at one with no error, no split, or errors on half the weight.
+    {COSTS_DOC}
+    {SHARED_DOC}
     """
-
-    _learner = "c50"
 
     def __init__(
         self,
@@ -133,13 +118,3 @@ class C50Classifier(_Quinlan):
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
-
-    def _core_settings(self, data: native.Dataset) -> dict[str, Any]:
-        return {
-            "trials": _settings.whole("trials", self.trials),
-            "confidence": _settings.real("confidence", self.confidence),
-            "min_cases": _settings.real("min_cases", self.min_cases),
-            "group_levels": _settings.flag("group_levels", self.group_levels),
-            "early_stopping": _settings.flag("early_stopping", self.early_stopping),
-            "costs": PerClass(data, self.n_jobs).costs(self.costs),
-        }

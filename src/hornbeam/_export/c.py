@@ -4,21 +4,22 @@ Tables keep the compiler's work linear and its nesting flat, however deep the tr
 appears only inside string literals.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._export import c_routines as routines
-from hornbeam._export.plain import PlainModel, has_levels, is_double
-
-if TYPE_CHECKING:
-    from hornbeam._core.native import SplitFields
-    from hornbeam._model import Model
-    from hornbeam._nodes import Feature
+from hornbeam._export.common import (
+    Exported,
+    has_levels,
+    is_double,
+    is_ranked,
+    vote_and_shares,
+)
+from hornbeam._types import Feature
 
 _LONGEST_LITERAL = 4095  # the most that C99 promises
 _DEEPEST_DIVIDED = 40_000  # at 24 bytes a level, under 1 MB of stack
@@ -32,18 +33,18 @@ _UNITS = {
 }
 
 
-def as_c(model: Model, prefix: str) -> str:
+def as_c(model: BaseModel, prefix: str) -> str:
     if not (isinstance(prefix, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix)):
         raise ValueError(
             f"prefix must be an ASCII letter, then letters, digits or underscores, got {prefix!r}"
         )
-    plain = PlainModel(model)
-    if plain.fractional and plain.depth > _DEEPEST_DIVIDED:
+    exported = Exported(model)
+    if exported.fractional and exported.depth > _DEEPEST_DIVIDED:
         raise ValueError(
-            f"cannot export to C: dividing rows in a tree {plain.depth} levels deep could "
+            f"cannot export to C: dividing rows in a tree {exported.depth} levels deep could "
             f"overflow the stack; the most is {_DEEPEST_DIVIDED}"
         )
-    return _Writer(plain, prefix).source()
+    return _Writer(exported, prefix).source()
 
 
 def _number(value: float) -> str:
@@ -81,13 +82,18 @@ def _labels(labels: list[Any]) -> tuple[str, list[str]]:
     return "const char *", [_text(str(label)) for label in labels]
 
 
+def _answer(node: Node) -> str:
+    confidence, *shares = map(_number, vote_and_shares(node))
+    return _braces([node.class_index, confidence, _braces(shares)])
+
+
 def _is_coded(feature: Feature) -> bool:
     """Whether a row gives the level's position, because a double cannot hold the level."""
     return has_levels(feature) and not (feature.levels and all(map(is_double, feature.levels)))
 
 
 class _Writer:
-    def __init__(self, model: PlainModel, prefix: str) -> None:
+    def __init__(self, model: Exported, prefix: str) -> None:
         self.model = model
         self.name = prefix
         self.upper = prefix.upper()
@@ -161,7 +167,7 @@ class _Writer:
     def _features(self) -> str:
         used = set(self.model.used)
 
-        def describe(j: int, feature: Feature) -> str:
+        def meaning(j: int, feature: Feature) -> str:
             if j not in used:
                 return "unused"
             if not has_levels(feature):
@@ -169,7 +175,7 @@ class _Writer:
             return f"a level, from {self.name}_code" if self.coded[j] else "a level, as it is"
 
         rows = [
-            f"/* row[{j}]: {describe(j, feature)} */ {_text(feature.name)}"
+            f"/* row[{j}]: {meaning(j, feature)} */ {_text(feature.name)}"
             for j, feature in enumerate(self.model.features)
         ]
         return self._table(
@@ -196,9 +202,10 @@ class _Writer:
             root = len(nodes)
             roots.append(str(root))
             for node in tree:
-                children = (root + node.children.start, len(node.children), node.fallback)
-                nodes.append(_braces([*children, len(splits), len(node.splits)]))
-                splits.extend(map(self._split, node.splits))
+                children = (root + node.child_ids.start, len(node.child_ids), node.fallback or 0)
+                own = list(map(self._split, node.splits))
+                nodes.append(_braces([*children, len(splits), len(own)]))
+                splits += own
         yield self._table("static const long ${name}_roots[]", roots)
         yield self._table("static const struct ${name}_node ${name}_nodes[]", nodes)
         splits.append(f"{{{self.upper}_CUT, 0, 0, 0, 0, 0}}")
@@ -207,20 +214,23 @@ class _Writer:
             declaration = f"static const struct ${{name}}_{record} ${{name}}_{record}s[]"
             yield self._table(declaration, [*rows, "{0, 0}"])
 
-    def _split(self, split: SplitFields) -> str:
-        j = split["feature"]
+    def _split(self, split: Split) -> str:
+        j = split.columns[0]
         kind, span = "CUT", (0, 0)
-        if split["kind"] == "levels":
-            kind, span = "LEVELS", self._add_levels(j, split["levels"])
-        elif split["kind"] == "linear":
-            kind, span = "LINEAR", (len(self.terms), len(split["terms"]))
-            self.terms += [_braces([i, _number(factor)]) for i, factor in split["terms"]]
-        elif self.model.is_ranked(split):
+        if split.cut is None:
+            kind, span = "LEVELS", self._add_levels(j, split.level_branches)
+        elif split.kind == "linear":
+            kind, span = "LINEAR", (len(self.terms), len(split.terms))
+            self.terms += [
+                _braces([i, _number(factor)])
+                for i, (_, factor) in zip(split.columns, split.terms, strict=True)
+            ]
+        elif is_ranked(split):
             if j not in self.ranks:
                 codes = range(len(self.model.features[j].levels))
                 self.ranks[j] = self._add_levels(j, [(code, code) for code in codes])
             kind, span = "RANK", self.ranks[j]
-        fields = (int(split["inversed"]), j, *span, _number(split["threshold"]))
+        fields = (split.low_branch, j, *span, _number(split.cut or 0.0))
         return _braces([f"{self.upper}_{kind}", *fields])
 
     def _add_levels(self, j: int, targets: list[tuple[int, int]]) -> tuple[int, int]:
@@ -242,11 +252,7 @@ class _Writer:
         yield self._table("const ${name}_label ${name}_classes[${NAME}_N_CLASSES]", self.labels)
         yield self._fill(routines.ANSWER_TYPE)
         yield self._table(
-            "static const struct ${name}_answer ${name}_answers[]",
-            (
-                _braces([n.label, _number(n.confidence), _braces(map(_number, n.probabilities))])
-                for n in nodes
-            ),
+            "static const struct ${name}_answer ${name}_answers[]", map(_answer, nodes)
         )
         if voting or (model.fractional and not model.costs):
             yield self._fill(routines.FIRST_OF_LARGEST)
@@ -262,6 +268,6 @@ class _Writer:
     def _costs(self) -> Iterator[str]:
         rows = (_braces(map(_number, row)) for row in self.model.costs)
         yield self._table("static const double ${name}_costs[][${NAME}_N_CLASSES]", rows)
-        totals = map(_number, self.model.costs_of_missing())
-        yield self._table("static const double ${name}_costs_of_missing[]", totals)
+        totals = map(_number, self.model.misclassification_costs)
+        yield self._table("static const double ${name}_misclassification_costs[]", totals)
         yield self._fill(routines.CHEAPEST_CLASS)

@@ -1,6 +1,6 @@
 """The fixed parts of a C export. `$name` and `$NAME` stand for the prefix of its identifiers.
 
-They restate native/src/model/route.hpp and native/src/score/answers.hpp, with every sum in the
+They restate native/src/model/route.hpp and native/src/model/answers.hpp, with every sum in the
 same order, so that the answers have the same bits.
 """
 
@@ -151,7 +151,7 @@ CHEAPEST_CLASS = """\
 static void ${name}_choose(struct ${name}_answer *answer) {
   double least = 0, total = 0, own = 0;
   for (int label = 0; label < ${NAME}_N_CLASSES; ++label) {
-    volatile double weighed = answer->proba[label] * ${name}_costs_of_missing[label];
+    volatile double weighed = answer->proba[label] * ${name}_misclassification_costs[label];
     double risk = 0;
     for (int truth = 0; truth < ${NAME}_N_CLASSES; ++truth) {
       volatile double cost = answer->proba[truth] * ${name}_costs[truth][label];

@@ -1,7 +1,5 @@
 """How each SQL engine spells names and values, and how it must read a column to read it exactly."""
 
-from __future__ import annotations
-
 import datetime as dt
 import math
 import re
@@ -10,15 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from hornbeam._export.plain import has_levels, is_double
-
-if TYPE_CHECKING:
-    from hornbeam._nodes import Feature
-    from hornbeam._types import Level
+from hornbeam._export.common import (
+    has_levels,
+    is_double,
+)
+from hornbeam._types import Feature, Level
 
 _MOST_OPERANDS = 64  # SQLite takes 127 arguments, and counts a chain of operators as nesting
 

@@ -1,31 +1,30 @@
 """A model as a SQL expression: a CASE where that will do, and otherwise a walk (sql_walk.py)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
-from hornbeam import _settings
+from hornbeam._core.native import BaseModel, Node
+from hornbeam._export.common import (
+    Exported,
+    is_ranked,
+    vote_and_shares,
+)
 from hornbeam._export.conditions import Conditions
 from hornbeam._export.dialects import DIALECTS, Dialect
-from hornbeam._export.plain import PlainModel, PlainTree
 from hornbeam._export.sql_walk import Walk
-
-if TYPE_CHECKING:
-    from hornbeam._model import Model
+from hornbeam._settings import one_of
 
 _MOST_COLUMNS = 1600  # PostgreSQL's limit on a table, the lowest of the three
 _LISTED_LEVELS = 100  # a cut on an ordered column lists them all; so many a node is still linear
 
 
-def as_sql(model: Model, dialect_name: str, output: str) -> str:
-    dialect = DIALECTS[_settings.one_of("dialect", dialect_name, *DIALECTS)]()
-    _settings.one_of("output", output, "label", "proba", "leaf")
+def as_sql(model: BaseModel, dialect_name: str, output: str) -> str:
+    dialect = DIALECTS[one_of("dialect", dialect_name, *DIALECTS)]()
+    one_of("output", output, "label", "proba", "leaf")
     if output == "proba" and model.classes is None:
         raise ValueError("output='proba' needs a classifier, but this model is a regression")
     dialect.check_distinct(model.used_features, model.features)
-    writer = _Writer(PlainModel(model), dialect)
+    writer = _Writer(Exported(model), dialect)
     if output == "label":
         return writer.label()
     columns = writer.leaves() if output == "leaf" else writer.shares()
@@ -37,7 +36,7 @@ def as_sql(model: Model, dialect_name: str, output: str) -> str:
 
 
 class _Writer:
-    def __init__(self, model: PlainModel, dialect: Dialect) -> None:
+    def __init__(self, model: Exported, dialect: Dialect) -> None:
         self.model = model
         self.dialect = dialect
         values = {j: dialect.read(model.features[j]) for j in model.used}
@@ -53,7 +52,7 @@ class _Writer:
             return self._one_leaf(tree, lambda id: self.dialect.number(tree[id].value))
         labels = self.dialect.labels(self.model.labels)
         if self.is_simple:
-            return self._one_leaf(tree, lambda id: labels[tree[id].label])
+            return self._one_leaf(tree, lambda id: labels[tree[id].class_index])
         return self._guarded(self.walk.label(labels))
 
     def shares(self) -> list[Callable[[], str]]:
@@ -66,7 +65,9 @@ class _Writer:
         if not self.is_simple:
             return self._guarded(self.walk.share(k))
         tree = self.model.trees[0]
-        return self._one_leaf(tree, lambda id: self.dialect.number(tree[id].probabilities[k]))
+        return self._one_leaf(
+            tree, lambda id: self.dialect.number(vote_and_shares(tree[id])[1 + k])
+        )
 
     def _guarded(self, value: str) -> str:
         if not self.guards:
@@ -75,7 +76,7 @@ class _Writer:
             ["CASE", *(f"  {guard}" for guard in self.guards), f"  ELSE {value}", "END"]
         )
 
-    def _one_leaf(self, tree: PlainTree, answer: Callable[[int], str]) -> str:
+    def _one_leaf(self, tree: list[Node], answer: Callable[[int], str]) -> str:
         if len(tree) == 1:
             return self._guarded(answer(0))
         nesting = _nesting(tree)
@@ -84,16 +85,16 @@ class _Writer:
         lines = self._case_lines(tree, nesting, answer)
         return "\n".join(["CASE", *(f"  {guard}" for guard in self.guards), *lines])
 
-    def _is_compact(self, tree: PlainTree) -> bool:
+    def _is_compact(self, tree: list[Node]) -> bool:
         """Whether a CASE would be linear in the size of the model."""
         model = self.model
-        cut = [s["feature"] for node in tree for s in node.splits if model.is_ranked(s)]
+        cut = [s.columns[0] for node in tree for s in node.splits if is_ranked(s)]
         repeats = sum(len(model.features[j].levels) for j in cut)
         repeats -= sum(len(model.features[j].levels) for j in set(cut))
         return repeats <= _LISTED_LEVELS * len(tree)
 
     def _case_lines(
-        self, tree: PlainTree, nesting: Sequence[int], answer: Callable[[int], str]
+        self, tree: list[Node], nesting: Sequence[int], answer: Callable[[int], str]
     ) -> Iterator[str]:
         """All but the first line. The deepest child of a node goes on in its parent's CASE."""
         pending: list[str | tuple[int, str]] = [(0, "")]
@@ -104,28 +105,28 @@ class _Writer:
                 continue
             id, indent = item
             node = tree[id]
-            if not node.children:
+            if not node.child_ids:
                 yield f"{indent}  ELSE {answer(id)}\n{indent}END"
                 continue
             # Where the choice is free, the fallback goes last, since it then needs no test.
-            branches = list(range(len(node.children)))
-            last = max(branches, key=lambda b: (nesting[node.children[b]], b == node.fallback))
+            branches = list(range(len(node.child_ids)))
+            last = max(branches, key=lambda b: (nesting[node.child_ids[b]], b == node.fallback))
             branches.remove(last)
-            pending.append((node.children[last], indent))
+            pending.append((node.child_ids[last], indent))
             tests = self.conditions.tests(node, branches)
             for branch, test in zip(reversed(branches), reversed(tests), strict=True):
-                child = node.children[branch]
-                if tree[child].children:
+                child = node.child_ids[branch]
+                if tree[child].child_ids:
                     pending += [(child, indent + "  "), f"{indent}  WHEN {test} THEN CASE"]
                 else:
                     pending.append(f"{indent}  WHEN {test} THEN {answer(child)}")
 
 
-def _nesting(tree: PlainTree) -> list[int]:
+def _nesting(tree: list[Node]) -> list[int]:
     """How many CASEs deep each subtree is: its Strahler number, at most log2 of its leaves."""
     nesting = [0] * len(tree)
     for id in reversed(range(len(tree))):
-        if tree[id].children:
-            *_, second, deepest = sorted(nesting[child] for child in tree[id].children)
+        if tree[id].child_ids:
+            *_, second, deepest = sorted(nesting[child] for child in tree[id].child_ids)
             nesting[id] = max(deepest, second + 1)
     return nesting

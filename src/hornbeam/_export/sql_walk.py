@@ -10,8 +10,6 @@ nest one deeply. The subquery is a list of steps, each reading the one before:
   votes     for each class, its share of the confidence
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,9 +17,16 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
+from hornbeam._core.native import Node
+from hornbeam._export.common import (
+    UNTIED,
+    Exported,
+    add_up,
+    is_ranked,
+    vote_and_shares,
+)
 from hornbeam._export.conditions import LONGEST_SUM, Conditions
 from hornbeam._export.dialects import Dialect, call
-from hornbeam._export.plain import UNTIED, PlainModel, PlainNode, PlainTree, add_up
 
 _MOST_FEATURES = 1500  # each is a column of the walk, and PostgreSQL has 1,600
 _MOST_CLASSES_WITH_COSTS = 100  # each is a step
@@ -29,14 +34,14 @@ _DISPATCH_DEPTH = 4
 
 
 class Walk:
-    def __init__(self, model: PlainModel, dialect: Dialect, values: Mapping[int, str]) -> None:
+    def __init__(self, model: Exported, dialect: Dialect, values: Mapping[int, str]) -> None:
         self._model = model
         self._dialect = dialect
         self._values = values
         self._shares = [f"p{k}" for k in range(len(model.labels))]
 
-    def one_leaf(self, tree: PlainTree, answer: Callable[[int], str]) -> str:
-        leaves = [(id, answer(id)) for id, node in enumerate(tree) if not node.children]
+    def one_leaf(self, tree: list[Node], answer: Callable[[int], str]) -> str:
+        leaves = [(id, answer(id)) for id, node in enumerate(tree) if not node.child_ids]
         tables, joined = self._join("leaves", ["answer"], leaves)
         steps = [*self._walk([tree], divided=False), *tables]
         return _subquery(steps, f"SELECT answer FROM {joined}")
@@ -79,7 +84,7 @@ class Walk:
     def _all_trees(self) -> list[str]:
         return self._walk(self._model.trees, self._model.fractional)
 
-    def _walk(self, trees: Sequence[PlainTree], divided: bool) -> list[str]:
+    def _walk(self, trees: Sequence[list[Node]], divided: bool) -> list[str]:
         """Nodes are numbered on from tree to tree, and node -1 divides the row among the roots."""
         dialect = self._dialect
         inputs, conditions = self._inputs
@@ -89,12 +94,12 @@ class Walk:
         for tree in trees:
             edges.append((-1, 0, root, dialect.number(1.0)))
             for id, node in enumerate(tree):
-                if node.children:
+                if node.child_ids:
                     decisions.append((root + id, conditions.branch(node)))
                     shares = self._branch_shares(tree, node, divided)
                     edges += [
                         (root + id, way, root + child, dialect.number(shares[way]))
-                        for way, child in enumerate(node.children)
+                        for way, child in enumerate(node.child_ids)
                     ]
             root += len(tree)
         none = "CAST(NULL AS INTEGER)"
@@ -115,10 +120,10 @@ class Walk:
         )
         return [*tables, walk]
 
-    def _branch_shares(self, tree: PlainTree, node: PlainNode, divided: bool) -> list[float]:
+    def _branch_shares(self, tree: list[Node], node: Node, divided: bool) -> list[float]:
         if not divided:
-            return [float(way == node.fallback) for way in range(len(node.children))]
-        shares = [tree[child].share for child in node.children]
+            return [float(way == node.fallback) for way in range(len(node.child_ids))]
+        shares = [tree[child].share for child in node.child_ids]
         if not math.isclose(add_up(shares), 1, rel_tol=1e-6):
             self._dialect.refuse("the shares of a node's branches do not add up to 1")
         return shares
@@ -129,7 +134,7 @@ class Walk:
         model, dialect = self._model, self._dialect
         inputs = {f"x{j}": value for j, value in self._values.items()}
         splits = (split for tree in model.trees for node in tree for split in node.splits)
-        ranks = {s["feature"]: f"rank{s['feature']}" for s in splits if model.is_ranked(s)}
+        ranks = {s.columns[0]: f"rank{s.columns[0]}" for s in splits if is_ranked(s)}
         for j, name in ranks.items():
             levels = map(dialect.level, model.features[j].levels)
             whens = " ".join(f"WHEN {level} THEN {code}" for code, level in enumerate(levels))
@@ -148,8 +153,11 @@ class Walk:
         for position, tree in enumerate(self._model.trees):
             for turn, id in enumerate(_leaves_in_turn(tree)):
                 node = tree[id]
-                figures = (node.confidence, *(node.probabilities[k] for k in classes))
-                rows.append((root + id, position, turn, node.label, *map(dialect.number, figures)))
+                confidence, *own_shares = vote_and_shares(node)
+                figures = (confidence, *(own_shares[k] for k in classes))
+                rows.append(
+                    (root + id, position, turn, node.class_index, *map(dialect.number, figures))
+                )
             root += len(tree)
         columns = ["tree", "turn", "label", "confidence", *shares]
         mixtures = (
@@ -201,7 +209,7 @@ class Walk:
     def _cheapest(self, name: str, source: str) -> list[str]:
         """Adds `label`. A class displaces the best so far only if it is cheaper beyond a tie."""
         costs, untied = self._model.costs, self._dialect.number(UNTIED)
-        if add_up(self._model.costs_of_missing()) > 1e300:
+        if add_up(self._model.misclassification_costs) > 1e300:
             self._dialect.refuse("the costs are so large that their sums could overflow")
         risks = [
             f"{' + '.join(self._weighed(column))} AS risk{k}"
@@ -222,7 +230,7 @@ class Walk:
         return [*steps, self._step(name, ["*", f"best{last} AS label"], f"after{last}")]
 
     def _confidence_by_cost(self) -> str:
-        weighed = self._weighed(self._model.costs_of_missing())
+        weighed = self._weighed(self._model.misclassification_costs)
         return f"COALESCE({_pick(weighed)} / NULLIF({' + '.join(weighed)}, 0), 1)"
 
     def _weighed(self, factors: Sequence[float]) -> list[str]:
@@ -273,11 +281,11 @@ def _dispatch(decisions: Sequence[tuple[int, str]]) -> str:
     return cases[0][1]
 
 
-def _leaves_in_turn(tree: PlainTree) -> Iterable[int]:
+def _leaves_in_turn(tree: list[Node]) -> Iterable[int]:
     """Depth first, the last child first."""
     pending = [0]
     while pending:
         id = pending.pop()
-        pending += tree[id].children
-        if not tree[id].children:
+        pending += tree[id].child_ids
+        if not tree[id].child_ids:
             yield id

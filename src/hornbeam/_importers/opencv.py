@@ -29,9 +29,16 @@ def from_opencv(
 ) -> Model:
     """Read a tree that `CvDTree` or `cv2.ml.DTrees` saved. OpenCV is not needed.
 
-    Levels and labels are the integers that OpenCV was given, and NaN is missing. The file holds no
-    column names, so they are x0, x1, ... without `feature_names`. `name` picks a tree from a file
-    that has several.
+    Levels and labels are the integers that OpenCV was given, and NaN is missing.
+
+    Parameters
+    ----------
+    path : str or path
+        The XML, YAML or JSON file.
+    feature_names : list of str, optional
+        The file holds no column names, so they are x0, x1, ... without these.
+    name : str, optional
+        Picks a tree from a file that has several.
     """
     file = Path(path)
     try:

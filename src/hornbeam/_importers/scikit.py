@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hornbeam._importers import plain
-from hornbeam._input.labels import read_target
+from hornbeam._input.targets import read_target
 from hornbeam._model import Model
 
 
@@ -14,6 +14,11 @@ def from_sklearn(tree: Any) -> Model:
 
     It gives scikit-learn's answer for every row: cuts allow for its rounding to float32, and NaN
     takes the side that it learned. Nodes are numbered afresh, so `apply` returns other ids.
+
+    Parameters
+    ----------
+    tree : estimator
+        It must predict one target.
     """
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from sklearn.utils.validation import check_is_fitted

@@ -187,7 +187,7 @@ def _warn_of_merged_times(column: Column) -> None:
             f"column {column.name!r} has times less than a microsecond apart "
             "that no cut can tell apart"
         )
-        warnings.warn(message, HornbeamWarning, stacklevel=4)
+        warnings.warn(message, HornbeamWarning, stacklevel=5)
 
 
 def _categorical_positions(setting: Any, source: Source) -> Sequence[int]:

@@ -4,9 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hornbeam._model import Model
-from hornbeam._nodes import Node
-from hornbeam._render.words import amount, branch_test, class_name, condition, counted, quoted
+from hornbeam._core.native import BaseModel, Node
+from hornbeam._render.words import (
+    amount,
+    branch_test,
+    class_name,
+    condition,
+    counted,
+    primary,
+    quoted,
+)
 
 FALLBACK_MARK = "†"
 MOST_LEVELS = 20
@@ -16,20 +23,20 @@ _LEARNERS = {"cart": "CART", "id3": "ID3", "c45": "C4.5", "c50": "C5.0"}
 _LEARNERS |= {"opencv": "OpenCV", "sklearn": "scikit-learn"}
 
 
-def title(model: Model) -> str:
+def title(model: BaseModel) -> str:
     learner = _LEARNERS.get(model.learner) or quoted(model.learner)
-    task = "classification" if model._labels else "regression"
+    task = "classification" if model.labels else "regression"
     target = "" if model.target is None else f" of {quoted(model.target)}"
     voters = f"{len(model.trees)} voting trees, " if has_voters(model) else ""
     leaves = counted(model.n_leaves, "leaf", "leaves")
     return f"{learner} {task}{target}: {voters}{leaves}, depth {model.depth}"
 
 
-def has_voters(model: Model) -> bool:
-    return model._header["n_trees"] > 1
+def has_voters(model: BaseModel) -> bool:
+    return model.combination == "vote"
 
 
-def number(model: Model, value: float, digits: int = 6) -> str:
+def number(model: BaseModel, value: float, digits: int = 6) -> str:
     """With more digits where the values lie close together, and with all the whole ones."""
     if not model.root.is_leaf:
         low, high = sorted(Node(model, 0, id).value for id in (1, 2))
@@ -40,21 +47,21 @@ def number(model: Model, value: float, digits: int = 6) -> str:
 
 
 def answer(node: Node, digits: int = 6) -> str:
-    return quoted(node.value) if node._model._labels else number(node._model, node.value, digits)
+    return quoted(node.value) if node.model.labels else number(node.model, node.value, digits)
 
 
 def is_weighted(node: Node) -> bool:
     return node.weight != node.n_samples
 
 
-def has_sizes(model: Model) -> bool:
+def has_sizes(model: BaseModel) -> bool:
     """Some imported files do not say how many rows reached each node."""
     root = model.root
     return root.weight > 0 or root.n_samples > 0
 
 
 def size(node: Node) -> str:
-    if not node.n_samples and not has_sizes(node._model):
+    if not node.n_samples and not has_sizes(node.model):
         return ""
     rows = counted(node.n_samples, "row")
     return f"{rows}, weight {amount(node.weight)}" if is_weighted(node) else rows
@@ -67,7 +74,7 @@ def class_counts(node: Node, most: int = _MOST_CLASSES) -> str:
         return ""
     present = np.count_nonzero(counts)
     shown = np.sort(np.argsort(-counts, kind="stable")[: min(present, most)])
-    labels = node._model._labels
+    labels = node.model.labels
     parts = [f"{amount(float(counts[k]))} {class_name(labels[k], 'in ')}" for k in shown]
     return ", ".join(parts + [f"… {present - len(shown)} more"] * int(present > len(shown)))
 
@@ -78,21 +85,21 @@ def contents(node: Node, most_classes: int = _MOST_CLASSES) -> str:
 
 def is_marked(node: Node, branch: int) -> bool:
     """Whether the branch takes the rows with gaps, and its condition does not say so itself."""
-    if branch != node.fallback or node._model.missing_rule == "fractional":
+    if branch != node.fallback or node.model.missing_rule == "fractional":
         return False
-    feature = node._model.schema[node._primary.feature]
-    return branch_test(node._primary, branch, feature, 2) != ("is", "missing")
+    split = primary(node)
+    return branch_test(split, branch, node.model.schema[split.feature], 2) != ("is", "missing")
 
 
 def branch_text(node: Node, branch: int) -> str:
-    text = condition(node._primary, branch, node._model.schema, MOST_LEVELS)
+    text = condition(primary(node), branch, node.model.schema, MOST_LEVELS)
     return f"{text} {FALLBACK_MARK}" if is_marked(node, branch) else text
 
 
 def edge_text(node: Node, branch: int, most_levels: int = MOST_LEVELS) -> str:
     """The branch's condition without the column, which a picture names in the node."""
-    feature = node._model.schema[node._primary.feature]
-    relation, operand = branch_test(node._primary, branch, feature, most_levels)
+    split = primary(node)
+    relation, operand = branch_test(split, branch, node.model.schema[split.feature], most_levels)
     text = operand[1:-1] if relation == "in" else _SIGNS[relation] + operand
     return f"{text} {FALLBACK_MARK}" if is_marked(node, branch) else text
 
@@ -101,7 +108,7 @@ def part_of(weight: float, total: float) -> float:
     return min(weight / total, 1) if total else 0.0
 
 
-def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
+def figure_notes(model: BaseModel, nodes: Iterable[Node]) -> list[str]:
     """Whatever keeps these nodes' counts from being plain rows, or from deciding the answers."""
     notes = []
     if any(map(is_weighted, nodes)):
@@ -110,7 +117,7 @@ def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
         causes += ["any sample weights" if causes else "sample weights"]
         notes.append(f"Counts and shares are by weight, not by row ({', '.join(causes)}).")
     if (factors := model.class_factors) is not None:
-        pairs = zip(model._labels, factors, strict=True)
+        pairs = zip(model.labels, factors, strict=True)
         detail = ", ".join(f"{class_name(label)} by {factor:.3g}" for label, factor in pairs)
         notes.append(
             "Counts are raw. For the answers, priors or class weights multiply "
@@ -123,19 +130,19 @@ def figure_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
     return notes
 
 
-def gap_notes(model: Model, nodes: Iterable[Node]) -> list[str]:
+def gap_notes(model: BaseModel, nodes: Iterable[Node]) -> list[str]:
     if model.depth == 0:
         return []
     gap = "whose value is missing or not listed"
-    unless = ", unless a surrogate places it" * any(node._has_surrogates for node in nodes)
+    unless = ", unless a surrogate places it" * any(node.has_surrogates for node in nodes)
     if model.missing_rule == "fractional":
         return [f"A row {gap} is divided among all branches{unless}."]
     return [f"{FALLBACK_MARK} Fallback: takes a row {gap}{unless}."]
 
 
-def every_node(model: Model) -> Iterable[Node]:
+def every_node(model: BaseModel) -> Iterable[Node]:
     return (tree.node(id) for tree in model.trees for id in range(tree.n_nodes))
 
 
-def notes(model: Model) -> list[str]:
+def notes(model: BaseModel) -> list[str]:
     return figure_notes(model, every_node(model)) + gap_notes(model, every_node(model))

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._model import Model
-from hornbeam._nodes import Node
+from hornbeam._core.native import BaseModel, Node
 from hornbeam._render import captions
 from hornbeam._render.words import quoted
 
@@ -27,19 +26,19 @@ class Segment(NamedTuple):
 
 
 class Colours:
-    def __init__(self, model: Model, nodes: list[Node]) -> None:
+    def __init__(self, model: BaseModel, nodes: list[Node]) -> None:
         """If the classes outnumber the colours, those that these nodes answer with come first."""
         self._model = model
-        self._labels = model._labels
-        values = [node._fields["value"] for node in nodes]
+        self._labels = model.labels
+        values = [0.0 if self._labels else node.value for node in nodes]
         self._low, self._high = min(values), max(values)
-        answers = (node._fields["label"] for node in sorted(nodes, key=lambda n: -n.weight))
+        answers = (node.class_index for node in sorted(nodes, key=lambda n: -n.weight))
         wanted = list(dict.fromkeys([*answers, *range(len(self._labels))])) if self._labels else []
         self._of_class = dict(zip(sorted(wanted[: len(_CLASSES)]), _CLASSES, strict=False))
 
     def of(self, node: Node) -> str:
         if self._labels:
-            return self._of_class.get(node._fields["label"], _OTHER)
+            return self._of_class.get(node.class_index, _OTHER)
         return _on_scale(self._position(node.value))
 
     def bar(self, node: Node) -> list[Segment]:

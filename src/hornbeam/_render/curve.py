@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
-from hornbeam._model import Model
+from hornbeam._core.native import BaseModel
 from hornbeam._render.lettering import px, tag
-from hornbeam._render.words import amount, counted
+from hornbeam._render.words import amount, counted, loss_name
 
 _WIDTH, _HEIGHT = 520, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 506, 12, 258
@@ -35,11 +35,12 @@ def _ticks(highest: float) -> list[float]:
     return [step * i for i in range(math.ceil(highest / step) + 1)]
 
 
-def _limits(tested: list[_Subtree]) -> list[float]:
+def _limits(tested: list[_Subtree], loss: str | None) -> list[float]:
     """The error up to which each subtree counts as no worse than the best."""
     best = min(tested, key=lambda row: (row.held_out, row.leaves))
     # Under prune_on="brier" each standard error is that of the difference from the best subtree.
-    paired = best.std == 0 and best.held_out > 0
+    # Where the loss is not recorded, the best one's own error of 0 shows that.
+    paired = loss == "brier" if loss else best.std == 0 and best.held_out > 0
     return [best.held_out + (row.std if paired else best.std) for row in tested]
 
 
@@ -92,7 +93,7 @@ def _figures(row: _Subtree) -> str:
     return text
 
 
-def pruning_curve(model: Model) -> str:
+def pruning_curve(model: BaseModel) -> str:
     """A chart with its key and caption, for the page's style sheet. Empty without a path."""
     path = model.pruning_path[["index", "n_leaves", "train_error", "cv_error", "cv_std"]].tolist()
     rows = [row for row in map(_Subtree._make, path) if _drawable(row.train)]
@@ -110,7 +111,9 @@ def pruning_curve(model: Model) -> str:
         errors = axes.points(tested, (row.held_out for row in tested))
         parts.append(_mark("polygon", "band", points=f"{upper} {lower}"))
         parts.append(_mark("polyline", "held-out", points=errors))
-        parts.append(_mark("polyline", "limit", points=axes.points(tested, _limits(tested))))
+        parts.append(
+            _mark("polyline", "limit", points=axes.points(tested, _limits(tested, model.loss)))
+        )
     caption = "The tree in use is not pruned."
     for row in rows:
         is_tested, in_use = _drawable(row.held_out, row.std), row.id == model.pruned_tree_index
@@ -124,7 +127,9 @@ def pruning_curve(model: Model) -> str:
             key["chosen"], caption = "in use", f"In use: {_figures(row)}."
     if not tested:
         caption += " No rows were held out, so there is no 1-SE line."
-    if model.class_factors is not None or model.costs is not None:
+    if model.loss is not None:
+        caption += f" The loss is the {loss_name(model)}."
+    if model.costs is not None or (model.class_factors is not None and model.loss is None):
         caption += " Errors are weighed by the priors, class weights or costs."
     chart = tag("svg", "".join(parts), viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img")
     entries = "".join(f'<span><i class="{kind}"></i>{text}</span>' for kind, text in key.items())

@@ -1,25 +1,22 @@
 """A model as strict JSON. The nodes are a flat list, so a tree of any depth parses."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any
 
-from hornbeam._core import native
-from hornbeam._model import Model
-from hornbeam._nodes import Node, levels_by_branch
+from hornbeam._core.native import BaseModel, Node, Split
 
 _VERSION = 1
 
 
-def as_json(model: Model) -> str:
-    labels = _labels(model)
+def as_json(model: BaseModel) -> str:
+    labels = list(map(_label, model.labels))
     factors, costs, path = model.class_factors, model.costs, model.pruning_path
     importances = model.feature_importances.tolist()
     document = {
         "version": _VERSION,
         "learner": model.learner,
+        "loss": model.loss,
         "task": "classification" if labels else "regression",
         "target": model.target,
         "classes": labels or None,
@@ -35,17 +32,14 @@ def as_json(model: Model) -> str:
                 "levels": [_plain(level) for level in feature.levels],
                 "importance": _plain(importance),
             }
-            for feature, importance in zip(model._features, importances, strict=True)
+            for feature, importance in zip(model.schema.values(), importances, strict=True)
         ],
         "pruned_tree_index": model.pruned_tree_index,
         "pruning_path": [
             dict(zip(path.dtype.names or (), map(_plain, row), strict=True))
             for row in path.tolist()
         ],
-        "trees": [
-            {"nodes": [_node(model, tree.node(id), labels) for id in range(tree.n_nodes)]}
-            for tree in model.trees
-        ],
+        "trees": [{"nodes": [_node(node, labels) for node in tree.nodes]} for tree in model.trees],
     }
     return json.dumps(document, allow_nan=False)
 
@@ -57,51 +51,43 @@ def _plain(value: Any) -> Any:
     return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
 
 
-def _labels(model: Model) -> list[Any]:
-    def label(given: Any, stored: Any) -> Any:
-        if isinstance(given, bool | int | float | str):
-            return _plain(given)
-        return _plain(stored) if isinstance(given, bytes) else str(given)
-
-    return list(map(label, model._labels, model._header["classes"]))
+def _label(label: Any) -> Any:
+    if isinstance(label, bool | int | float | str):
+        return _plain(label)
+    return label.decode() if isinstance(label, bytes) else str(label)
 
 
-def _node(model: Model, node: Node, labels: list[Any]) -> dict[str, Any]:
-    fields, probabilities = node._fields, node.probabilities
-    splits = [_split(model, split, fields["n_children"]) for split in node._split_fields]
+def _node(node: Node, labels: list[Any]) -> dict[str, Any]:
+    counts, probabilities = node.counts, node.probabilities
+    splits = list(map(_split, node.splits))
     return {
         "id": node.id,
-        "value": labels[fields["label"]] if labels else node.value,
+        "value": labels[node.class_index] if labels else node.value,
         "n_samples": node.n_samples,
         "weight": node.weight,
         "share": node.share,
-        "counts": fields["counts"] or None,
+        "counts": None if counts is None else counts.tolist(),
         "probabilities": None if probabilities is None else probabilities.tolist(),
         "confidence": _plain(node.confidence),
         "risk": node.risk,
         "tn": node.tn,
-        "children": [fields["first_child"] + branch for branch in range(fields["n_children"])],
+        "children": list(node.child_ids),
         "split": splits[0] if splits else None,
         "surrogates": splits[1:],
         "fallback": node.fallback,
     }
 
 
-def _split(model: Model, fields: native.SplitFields, n_children: int) -> dict[str, Any]:
-    features = model._features
-    feature = features[fields["feature"]]
-    split: dict[str, Any] = {"kind": fields["kind"]}
-    if fields["kind"] == "linear":
-        split["terms"] = [[features[j].name, coefficient] for j, coefficient in fields["terms"]]
+def _split(split: Split) -> dict[str, Any]:
+    test: dict[str, Any] = {"kind": "threshold", "feature": split.feature}
+    if split.terms:
+        test = {"kind": "linear", "terms": split.terms}
+    if split.cut is None:
+        test |= {"kind": "levels", "levels": [list(map(_plain, s)) for s in split.levels or ()]}
     else:
-        split["feature"] = feature.name
-    if fields["kind"] == "levels":
-        branches = levels_by_branch(fields, feature, n_children) or ()
-        split["levels"] = [list(map(_plain, levels)) for levels in branches]
-    else:
-        split |= {"threshold": _plain(fields["threshold"]), "inversed": fields["inversed"]}
-    return split | {
-        "improvement": fields["improvement"],
-        "agreement": fields["agreement"] or None,
-        "gain_ratio": fields["gain_ratio"] or None,
+        test |= {"threshold": _plain(split.cut), "inversed": bool(split.low_branch)}
+    return test | {
+        "improvement": split.improvement,
+        "agreement": split.agreement,
+        "gain_ratio": split.gain_ratio,
     }

@@ -1,11 +1,10 @@
 """A model in Graphviz's DOT language."""
 
-from hornbeam._model import Model
-from hornbeam._nodes import Node
+from hornbeam._core.native import BaseModel, Node
 from hornbeam._render import captions
 from hornbeam._render.colours import Colours
 from hornbeam._render.lettering import wrapped
-from hornbeam._render.words import tested_text
+from hornbeam._render.words import primary, tested_text
 
 # Graphviz reads escapes and HTML entities even in plain labels.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -14,7 +13,7 @@ _EMS_ON_EDGE = 13
 _MOST_LINES = 12
 
 
-def as_dot(model: Model) -> str:
+def as_dot(model: BaseModel) -> str:
     colours = Colours(model, list(captions.every_node(model)))
     lines = [
         "digraph tree {",
@@ -40,9 +39,9 @@ def as_dot(model: Model) -> str:
     return "\n".join([*lines, "}\n"])
 
 
-def _node_lines(model: Model, node: Node) -> list[str]:
-    head = captions.answer(node) if node.is_leaf else tested_text(node._primary)
-    value = "" if node.is_leaf or model._labels else f"value {captions.answer(node)}"
+def _node_lines(model: BaseModel, node: Node) -> list[str]:
+    head = captions.answer(node) if node.is_leaf else tested_text(primary(node))
+    value = "" if node.is_leaf or model.labels else f"value {captions.answer(node)}"
     return list(filter(None, [head, value, captions.size(node), captions.class_counts(node)]))
 
 

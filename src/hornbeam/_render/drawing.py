@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._nodes import Node
+from hornbeam._core.native import Node
 from hornbeam._render import captions
 from hornbeam._render.colours import BRIEF_DIGITS, Colours
 from hornbeam._render.layout import in_lanes, packed
 from hornbeam._render.lettering import px, tag, text_width, wrapped
 from hornbeam._render.outline import Item
-from hornbeam._render.words import amount, counted, tested_text
+from hornbeam._render.words import amount, counted, primary, tested_text
 
 PAPER, INK, MUTED, RULE, TRACK = "#ffffff", "#1f2933", "#5f6b78", "#c3cad2", "#e6eaee"
 HEAD_SIZE, LABEL_SIZE, SMALL_SIZE = 13, 12, 11
@@ -43,7 +43,7 @@ class _Card:
         node, room = item.node, 160 if down else 200
         self.down = down
         self.label = wrapped(_label(item), LABEL_SIZE, room, 8) if item.parent else []
-        head = captions.answer(node, BRIEF_DIGITS) if node.is_leaf else tested_text(node._primary)
+        head = captions.answer(node, BRIEF_DIGITS) if node.is_leaf else tested_text(primary(node))
         self.head = wrapped(head, HEAD_SIZE * BOLD, room + 60, 5)
         self.feet = _feet(item)
         # Leaves in lanes set the height of the picture, so their size stands beside the answer.
@@ -51,7 +51,7 @@ class _Card:
         head_width = _widest(self.head, HEAD_SIZE * BOLD)
         head_width += 10 + text_width(self.aside, SMALL_SIZE) if self.aside else 0
         self.width = max(head_width, _widest(self.feet, SMALL_SIZE), 56) + 2 * _PADDING
-        self.has_bar = node.counts is not None or not node._model._labels
+        self.has_bar = node.counts is not None or not node.model.labels
         self.bar_top = LINE * len(self.head) + 8
         self.feet_top = self.bar_top + _BAR * self.has_bar
         self.height = self.feet_top + LINE * len(self.feet) + 4.0 * (1 + self.has_bar)
@@ -74,7 +74,7 @@ def _label(item: Item) -> str:
 
 def _feet(item: Item) -> list[str]:
     node = item.node
-    value = "" if node.is_leaf or node._model._labels else captions.answer(node, BRIEF_DIGITS)
+    value = "" if node.is_leaf or node.model.labels else captions.answer(node, BRIEF_DIGITS)
     hidden = f"+ {counted(item.hidden_branches, 'branch', 'branches')}"
     figures = " · ".join(filter(None, [value, captions.size(node) and _size(node)]))
     return [figures] * bool(figures) + [hidden] * bool(item.hidden_branches)
@@ -84,7 +84,7 @@ def _size(node: Node) -> str:
     """For a mixed leaf, with how much of it the answer gets right."""
     part = ""
     if node.is_leaf and (counts := node.counts) is not None:
-        right = float(counts[node._fields["label"]])
+        right = float(counts[node.class_index])
         part = f"{_brief(right)} of " if np.count_nonzero(counts) > (right > 0) else ""
     if captions.is_weighted(node):
         return f"weight {part}{_brief(node.weight)}"
@@ -173,7 +173,7 @@ def _node(plan: _Plan, item: Item, colours: Colours) -> str:
         dashes = "4 3" if item.hidden_branches else "none"
         box = tag("rect", None, **frame, fill=PAPER, stroke=RULE, stroke_dasharray=dashes)
     else:
-        is_empty = not node.weight and captions.has_sizes(node._model)
+        is_empty = not node.weight and captions.has_sizes(node.model)
         colour, tint = colours.of(node), "0" if is_empty else "0.14"
         box = tag("rect", None, **frame, fill=colour, fill_opacity=tint, stroke=colour)
     parts = [tag("title", escape(_tooltip(item))), box, *_texts(card)]
@@ -221,5 +221,5 @@ def _tooltip(item: Item) -> str:
     lines.append(f"{'leaf' if node.is_leaf else 'node'} {node.id} → {captions.answer(node)}")
     lines.append(captions.contents(node))
     if not node.is_leaf:
-        lines.append(f"tests {tested_text(node._primary)}")
+        lines.append(f"tests {tested_text(primary(node))}")
     return "\n".join(filter(None, lines))

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from hornbeam._input import columns, tables
-from hornbeam._model import Model
-from hornbeam._nodes import Node, Split, Tree
+from hornbeam._core.native import BaseModel, Node, Split, Tree
+from hornbeam._input import columns
 from hornbeam._render import captions
 from hornbeam._render.text import DEEPEST_INDENT
 from hornbeam._render.words import (
@@ -18,26 +17,20 @@ from hornbeam._render.words import (
     class_name,
     condition,
     percent,
+    primary,
     quoted,
     tested_text,
 )
-from hornbeam._types import Array
+from hornbeam._types import Array, Move
 
 _MOST_SHARES = 6
 _RELATIONS = {"in": "one of", "<=": "at most", ">=": "at least", ">": "above"}
 
 
-class _Move(NamedTuple):
-    child: int
-    split: int
-    """Which of the node's splits decided: 0 for the primary, and -1 if none could."""
-    part: float
-
-
-def explain(model: Model, row: Any) -> str:
-    moves: dict[tuple[int, int], list[_Move]] = defaultdict(list)
-    for position, node, child, split, part in model._row_scorer.trace(row):
-        moves[position, node].append(_Move(child, split, part))
+def explain(model: BaseModel, row: Any, trace: list[Move], answer: Any, shares: Array) -> str:
+    moves: dict[tuple[int, int], list[Move]] = defaultdict(list)
+    for move in trace:
+        moves[move.tree, move.node].append(move)
     story = _Story(model, _cells(model, row), moves)
     lines = []
     for position, tree in enumerate(model.trees):
@@ -45,11 +38,11 @@ def explain(model: Model, row: Any) -> str:
             lines += [f"Tree {position}:", *story.lines(position, tree, "  ")]
         else:
             lines += story.lines(position, tree, "")
-    lines.append(_verdict(model, row, story.leaves))
+    lines.append(_verdict(model, answer, shares, story.leaves))
     return "\n".join(lines + captions.figure_notes(model, story.leaves))
 
 
-def _cells(model: Model, row: Any) -> dict[str, Any]:
+def _cells(model: BaseModel, row: Any) -> dict[str, Any]:
     """The values by feature, from a row that the scorer has accepted."""
     if hasattr(row, "_asdict"):
         row = row._asdict()
@@ -61,29 +54,27 @@ def _cells(model: Model, row: Any) -> dict[str, Any]:
     return dict(zip(model.features, row, strict=True))
 
 
-def _verdict(model: Model, row: Any, leaves: list[Node]) -> str:
-    answer = model.predict_one(row)
-    if not model._labels:
+def _verdict(model: BaseModel, answer: Any, shares: Array, leaves: list[Node]) -> str:
+    if not model.labels:
         return f"Answer: {captions.number(model, answer)}"
     if len(leaves) == 1 and leaves[0].counts is None:
         return f"Answer: {quoted(answer)}"
-    shares = model._scorer.predict_proba(tables.row_table(row, model._expected), 1)[0]
     kind = "with priors or class weights: " * (model.class_factors is not None)
     kind = "votes: " if captions.has_voters(model) else kind
     return f"Answer: {quoted(answer)} ({kind}{_shares_text(model, shares)})"
 
 
-def _shares_text(model: Model, shares: Array) -> str:
+def _shares_text(model: BaseModel, shares: Array) -> str:
     largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES]
     parts = [
-        f"{percent(shares[k])} {class_name(model._labels[k])}" for k in largest if shares[k] > 0
+        f"{percent(shares[k])} {class_name(model.labels[k])}" for k in largest if shares[k] > 0
     ]
     return ", ".join(parts + ["…"] * int(np.count_nonzero(shares) > len(parts)))
 
 
 class _Story:
     def __init__(
-        self, model: Model, cells: dict[str, Any], moves: dict[tuple[int, int], list[_Move]]
+        self, model: BaseModel, cells: dict[str, Any], moves: dict[tuple[int, int], list[Move]]
     ) -> None:
         self._model = model
         self._cells = cells
@@ -93,7 +84,7 @@ class _Story:
     def lines(self, position: int, tree: Tree, margin: str) -> Iterator[str]:
         """Only a division of the row indents what follows."""
         stack = [(0, "", 0, 1.0)]
-        first_leaf, mix = len(self.leaves), np.zeros(len(self._model._labels))
+        first_leaf, mix = len(self.leaves), np.zeros(len(self._model.labels))
         while stack:
             id, heading, divisions, part = stack.pop()
             indent = margin + "    " * min(divisions, DEEPEST_INDENT)
@@ -121,19 +112,19 @@ class _Story:
             return f"{text}, a vote of {leaf.confidence:.3f}"
         return text
 
-    def _branch(self, node: Node, move: _Move) -> str:
-        branch = move.child - node._fields["first_child"]
-        return condition(node._primary, branch, self._model.schema, captions.MOST_LEVELS)
+    def _branch(self, node: Node, move: Move) -> str:
+        branch = move.child - node.child_ids.start
+        return condition(primary(node), branch, self._model.schema, captions.MOST_LEVELS)
 
-    def _step(self, node: Node, move: _Move) -> str:
-        branch = move.child - node._fields["first_child"]
+    def _step(self, node: Node, move: Move) -> str:
+        branch = move.child - node.child_ids.start
         if move.split == 0:
-            return self._finding(node._primary, branch)
+            return self._finding(primary(node), branch)
         if move.split < 0:
             taken = self._branch(node, move)
             return f"{self._stuck(node)}, so the row takes the fallback branch, {taken}"
         *failed, surrogate = node.surrogates[: move.split]
-        gaps = "; ".join(self._gap(split) for split in [node._primary, *failed])
+        gaps = "; ".join(self._gap(split) for split in [primary(node), *failed])
         agreement = f" ({percent(surrogate.agreement)} agreement)" if surrogate.agreement else ""
         return (
             f"{gaps}; by the surrogate{agreement}, {self._finding(surrogate, branch)}, "
@@ -142,7 +133,7 @@ class _Story:
 
     def _stuck(self, node: Node) -> str:
         tried = ", ".join(map(tested_text, node.surrogates))
-        return self._gap(node._primary) + f"; no surrogate can tell ({tried})" * bool(tried)
+        return self._gap(primary(node)) + f"; no surrogate can tell ({tried})" * bool(tried)
 
     def _gap(self, split: Split) -> str:
         """Why the split cannot place the row."""

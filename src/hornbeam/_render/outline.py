@@ -3,10 +3,9 @@
 import heapq
 from dataclasses import dataclass, field
 
-from hornbeam import _settings
-from hornbeam._model import Model
-from hornbeam._nodes import Node, Tree
+from hornbeam._core.native import BaseModel, Node, Tree
 from hornbeam._render.words import counted
+from hornbeam._settings import whole
 
 # Of a split with more branches than there is room for, fewer than this are not worth showing.
 _FEWEST_OF_MANY = 8
@@ -24,7 +23,7 @@ class Item:
 
     @property
     def hidden_branches(self) -> int:
-        return self.node._fields["n_children"] - len(self.children)
+        return len(self.node.child_ids) - len(self.children)
 
 
 @dataclass
@@ -39,9 +38,9 @@ class Outline:
         return [item.node for items in self.trees for item in items]
 
 
-def outline(model: Model, max_leaves: int) -> Outline:
+def outline(model: BaseModel, max_leaves: int) -> Outline:
     """The heaviest nodes of the first tree, and then whole trees while there is room."""
-    room = _settings.whole("max_leaves", max_leaves)
+    room = whole("max_leaves", max_leaves)
     if room < 1:
         raise ValueError(f"max_leaves must be at least 1, got {max_leaves}")
     shown: list[list[Item]] = []

@@ -7,14 +7,13 @@ from importlib.resources import files
 
 import numpy as np
 
-from hornbeam._model import Model
-from hornbeam._nodes import Node, Split
+from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._render import captions
 from hornbeam._render.colours import Colours, Segment
 from hornbeam._render.curve import pruning_curve
 from hornbeam._render.outline import Item, outline
 from hornbeam._render.svg import LEAVES_INLINE, as_svg
-from hornbeam._render.words import condition, counted, percent, quoted
+from hornbeam._render.words import condition, counted, loss_name, percent, primary, quoted
 
 _MOST_FEATURES = 12
 _MOST_CLASSES = 3
@@ -23,13 +22,14 @@ _ROWS_OPEN = 150
 _DEEPEST_NESTING = 24
 
 
-def as_html(model: Model, max_leaves: int) -> str:
+def as_html(model: BaseModel, max_leaves: int) -> str:
     shown = outline(model, max_leaves)
     nodes = shown.nodes
     colours = Colours(model, nodes)
     notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
     heading, _, shape = captions.title(model).rpartition(": ")
     shape += f"; trained on {captions.size(model.root)}" * captions.has_sizes(model)
+    shape += f"; judged by {loss_name(model)}" * (model.loss is not None)
     key = "".join(f"<span>{_swatch(c)}{escape(text)}</span>" for c, text in colours.key())
     picture = as_svg(model, min(max_leaves, LEAVES_INLINE), inline=True, colours=colours)
     partial = ", its heaviest part" * (model.n_leaves > min(max_leaves, LEAVES_INLINE))
@@ -85,7 +85,7 @@ def _bar(segments: list[Segment]) -> str:
     return f'<span class="bar">{"".join(parts)}</span>'
 
 
-def _importance(model: Model) -> str:
+def _importance(model: BaseModel) -> str:
     shares, names = model.feature_importances, model.features
     ranked = [j for j in np.argsort(-shares, kind="stable") if shares[j] > 0]
     if not ranked:
@@ -154,16 +154,16 @@ class _Listing:
 
 
 def _surrogates(node: Node) -> str:
-    if not node._has_surrogates:
+    if not node.has_surrogates:
         return ""
     entries = [f"<li>{escape(_surrogate_text(node, split))}</li>" for split in node.surrogates]
-    tree = f"tree {node._tree}, " * captions.has_voters(node._model)
-    heading = f"{tree}#{node.id}, {_branches_text(node, node._primary)}"
+    tree = f"tree {node.tree}, " * captions.has_voters(node.model)
+    heading = f"{tree}#{node.id}, {_branches_text(node, primary(node))}"
     return f"<h3>{escape(heading)}</h3><ol>{''.join(entries)}</ol>"
 
 
 def _branches_text(node: Node, split: Split) -> str:
-    schema = node._model.schema
+    schema = node.model.schema
     return " | ".join(condition(split, b, schema, captions.MOST_LEVELS) for b in (0, 1))
 
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
-from hornbeam._model import Model
-from hornbeam._nodes import Feature, Node, Split, Tree
+from hornbeam._core.native import BaseModel, Node, Split, Tree
 from hornbeam._render import captions
 from hornbeam._render.words import (
     bracketed,
@@ -19,10 +18,11 @@ from hornbeam._render.words import (
     levels_test,
     listed,
     percent,
+    primary,
     tested_text,
     threshold_text,
 )
-from hornbeam._types import Level, public
+from hornbeam._types import Feature, Level, public
 
 Missing: TypeAlias = Literal["passes", "divided", "surrogates", "fails"]
 _BY_STRICTNESS: list[Missing] = ["passes", "divided", "surrogates", "fails"]
@@ -34,18 +34,30 @@ _MOST_CHARACTERS = 200_000_000
 @public
 @dataclass(frozen=True)
 class Condition:
-    """All that a rule asks of one column, or of one sum of columns."""
+    """All that a rule asks of one column, or of one sum of columns.
+
+    Attributes
+    ----------
+    feature : str
+        The column; for a sum, the first of its terms.
+    terms : tuple of (str, float)
+        A sum's (column, coefficient) pairs.
+    above, at_most : float or None
+        The value must be `> above` and `<= at_most`. Times count microseconds.
+    levels : tuple or None
+        For a column with levels, those that meet the condition.
+    missing : "passes", "fails", "surrogates" or "divided"
+        Whether a missing value, or a level never seen in training, meets the condition.
+    text : str
+        The condition in words.
+    """
 
     feature: str
-    """The column; for a sum, the first of its terms."""
     terms: tuple[tuple[str, float], ...]
     above: float | None
     at_most: float | None
-    """The value must be `> above` and `<= at_most`. Times count microseconds."""
     levels: tuple[Level, ...] | None
-    """For a column with levels, those that meet the condition."""
     missing: Missing
-    """Whether a missing value, or a level never seen in training, meets the condition."""
     text: str = field(compare=False)
 
     def __str__(self) -> str:
@@ -55,7 +67,21 @@ class Condition:
 @public
 @dataclass(frozen=True)
 class Rule:
-    """The way to one leaf, and what the leaf answers."""
+    """The way to one leaf, and what the leaf answers.
+
+    Attributes
+    ----------
+    tree, leaf : int
+        The tree's position, and the leaf's id.
+    conditions : tuple of Condition
+        One for every column tested on the way.
+    value, n_samples, weight, counts
+        As on the leaf's `Node`.
+    support : float or None
+        The leaf's share of the training weight. None if an imported model lacks the weights.
+    confidence : float or None
+        The probability of `value`, priors included; if trees vote, the weight of the vote.
+    """
 
     tree: int
     leaf: int
@@ -64,11 +90,8 @@ class Rule:
     n_samples: int
     weight: float
     counts: tuple[float, ...] | None
-    """Weight per class, untouched by priors."""
     support: float | None
-    """The leaf's share of the training weight. None if an imported model lacks the weights."""
     confidence: float | None
-    """The probability of `value`, priors included; if trees vote, the weight of the vote."""
     _outcome: str = field(compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -78,9 +101,15 @@ class Rule:
 
 @public
 class Rules(Sequence[Rule]):
-    """A model's rules, tree by tree and from left to right. `str` gives them as text."""
+    """A sequence of `Rule`, tree by tree and from left to right. `str` gives them as text.
 
-    def __init__(self, model: Model) -> None:
+    Parameters
+    ----------
+    model : Model
+        `model.rules()` is the same.
+    """
+
+    def __init__(self, model: BaseModel) -> None:
         self._model = model
         self._rules = tuple(_all_rules(model))
 
@@ -111,7 +140,7 @@ class Rules(Sequence[Rule]):
         if model.depth == 0:
             return []
         ways = []
-        if any(node._has_surrogates for node in captions.every_node(model)):
+        if any(node.has_surrogates for node in captions.every_node(model)):
             ways.append("is placed by surrogate splits or, failing those, by the fallback branch")
         if model.missing_rule == "fractional":
             ways.append("is divided among the branches, and their answers are mixed")
@@ -132,7 +161,7 @@ class _Merged(NamedTuple):
     at_most: str = ""
 
 
-def _all_rules(model: Model) -> Iterator[Rule]:
+def _all_rules(model: BaseModel) -> Iterator[Rule]:
     characters = 0
     for position, tree in enumerate(model.trees):
         total = tree.root.weight
@@ -147,7 +176,7 @@ def _all_rules(model: Model) -> Iterator[Rule]:
             yield _rule(model, position, leaf, conditions, total)
 
 
-def _paths(model: Model, tree: Tree) -> Iterator[tuple[Node, tuple[Condition, ...], int]]:
+def _paths(model: BaseModel, tree: Tree) -> Iterator[tuple[Node, tuple[Condition, ...], int]]:
     """Each leaf with its conditions and the length of their text."""
     merged: dict[object, _Merged] = {}
     conditions: dict[object, Condition] = {}
@@ -163,10 +192,10 @@ def _paths(model: Model, tree: Tree) -> Iterator[tuple[Node, tuple[Condition, ..
             else:
                 merged[key], conditions[key] = before, before.condition
         if parent is not None:
-            key = parent._primary.terms or parent._primary.feature
+            key = primary(parent).terms or primary(parent).feature
             before = merged.get(key)
             undo.append((key, before))
-            merged[key] = _narrowed(model, before, parent, node.id - parent._fields["first_child"])
+            merged[key] = _narrowed(model, before, parent, node.id - parent.child_ids.start)
             conditions[key] = merged[key].condition
             length += len(conditions[key].text) - (len(before.condition.text) if before else -6)
         if node.is_leaf:
@@ -174,17 +203,17 @@ def _paths(model: Model, tree: Tree) -> Iterator[tuple[Node, tuple[Condition, ..
         stack.extend((child, node, depth + 1, length) for child in reversed(node.children))
 
 
-def _missing_at(model: Model, node: Node, branch: int) -> Missing:
-    if node._has_surrogates:
+def _missing_at(model: BaseModel, node: Node, branch: int) -> Missing:
+    if node.has_surrogates:
         return "surrogates"
     if model.missing_rule == "fractional":
         return "divided"
     return "passes" if branch == node.fallback else "fails"
 
 
-def _narrowed(model: Model, before: _Merged | None, node: Node, branch: int) -> _Merged:
+def _narrowed(model: BaseModel, before: _Merged | None, node: Node, branch: int) -> _Merged:
     """What holds of the node's column once a row has taken this branch too."""
-    split = node._primary
+    split = primary(node)
     feature = model.schema[split.feature]
     here = _missing_at(model, node, branch)
     start = Condition(split.feature, split.terms, None, None, None, "passes", "")
@@ -253,9 +282,10 @@ def _range_text(
 
 
 def _rule(
-    model: Model, tree: int, leaf: Node, conditions: tuple[Condition, ...], total: float
+    model: BaseModel, tree: int, leaf: Node, conditions: tuple[Condition, ...], total: float
 ) -> Rule:
-    counts, voting = leaf._fields["counts"], captions.has_voters(model)
+    counts = [] if leaf.counts is None else leaf.counts.tolist()
+    voting = captions.has_voters(model)
     support = captions.part_of(leaf.weight, total) if total else None
     confidence = None
     figures = [f"tree {tree}, leaf {leaf.id}" if voting else f"leaf {leaf.id}"]
@@ -264,8 +294,8 @@ def _rule(
     if voting:
         confidence = leaf.confidence
         figures.append(f"vote {confidence:.3f}")
-    elif any(counts):
-        confidence = model._scorer.probabilities(tree, leaf.id)[leaf._fields["label"]]
+    elif any(counts) and (shares := leaf.probabilities) is not None:
+        confidence = float(shares[leaf.class_index])
         shifted = " with priors or class weights" * (model.class_factors is not None)
         figures.append(f"confidence {percent(confidence)}{shifted}")
     return Rule(

@@ -6,7 +6,7 @@ any number of them can stand in one page.
 
 from html import escape
 
-from hornbeam._model import Model
+from hornbeam._core.native import BaseModel
 from hornbeam._render import captions
 from hornbeam._render.colours import Colours
 from hornbeam._render.drawing import (
@@ -57,7 +57,7 @@ class _Sheet:
 
 
 def as_svg(
-    model: Model, max_leaves: int, *, inline: bool = False, colours: Colours | None = None
+    model: BaseModel, max_leaves: int, *, inline: bool = False, colours: Colours | None = None
 ) -> str:
     """An `inline` picture shrinks to fit its page, as far as it stays legible.
 
@@ -103,7 +103,7 @@ def as_svg(
     )
 
 
-def notebook_view(model: Model, heading: str = "") -> str:
+def notebook_view(model: BaseModel, heading: str = "") -> str:
     code = f"<pre>{escape(heading)}</pre>" if heading else ""
     # The classes keep MathJax from reading dollar signs in names as formulas.
     return (

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from hornbeam._model import Model
-from hornbeam._nodes import Node, Tree
+from hornbeam._core.native import BaseModel, Node, Tree
 from hornbeam._render import captions
 from hornbeam._render.words import bracketed
 
@@ -11,7 +10,7 @@ from hornbeam._render.words import bracketed
 DEEPEST_INDENT = 40
 
 
-def as_text(model: Model) -> str:
+def as_text(model: BaseModel) -> str:
     lines = [captions.title(model)]
     for position, tree in enumerate(model.trees):
         lines += ["", f"tree {position}"] if captions.has_voters(model) else [""]
@@ -20,7 +19,7 @@ def as_text(model: Model) -> str:
     return "\n".join(lines + [""] * bool(notes) + notes)
 
 
-def _tree_lines(model: Model, tree: Tree) -> Iterator[str]:
+def _tree_lines(model: BaseModel, tree: Tree) -> Iterator[str]:
     stack = [(tree.root, "all rows", "", "", 0)]
     while stack:
         node, test, lead, indent, depth = stack.pop()
@@ -36,8 +35,8 @@ def _tree_lines(model: Model, tree: Tree) -> Iterator[str]:
             )
 
 
-def _summary(model: Model, node: Node) -> str:
+def _summary(model: BaseModel, node: Node) -> str:
     contents, answer = captions.contents(node), captions.answer(node)
     if node.is_leaf:
         return f" → {answer}{bracketed(f'leaf {node.id}', contents)}"
-    return bracketed(contents, "" if model._labels else f"value {answer}")
+    return bracketed(contents, "" if model.labels else f"value {answer}")

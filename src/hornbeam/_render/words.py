@@ -7,14 +7,23 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hornbeam._nodes import Feature, Split
-from hornbeam._types import Level
+from hornbeam._core.native import BaseModel, Node, Split
+from hornbeam._types import Feature, Level
 
 # What a reader would take for part of the condition that the text stands in.
 _MISLEADING = re.compile(r"""^$|^ | $|  |[,{}'"<>=†→…]| (and|or) """)
 _MICROSECONDS_A_DAY = 86_400_000_000
 _LATEST_TIME = 2.0**62
 _LONGEST_RUN_LISTED = 3
+_LOSSES = {"error": "error rate", "cost": "mean cost", "brier": "Brier score"}
+_LOSSES |= {"squared_error": "mean squared error", "absolute_error": "mean absolute error"}
+
+
+def primary(node: Node) -> Split:
+    """The split of a node that is known to have one."""
+    split = node.split
+    assert split is not None
+    return split
 
 
 def quoted(value: object) -> str:
@@ -23,6 +32,12 @@ def quoted(value: object) -> str:
     if isinstance(value, str) and (_MISLEADING.search(text) or not text.isprintable()):
         return repr(text)
     return text
+
+
+def loss_name(model: BaseModel) -> str:
+    """What the model's errors measure. A model that does not record it has only "error"."""
+    name = "error" if model.loss is None else _LOSSES.get(model.loss) or quoted(model.loss)
+    return name + ", weighted by class" * (model.class_factors is not None)
 
 
 def class_name(label: object, lead: str = "") -> str:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from hornbeam import Feature, Model, Node, Split, load
-from hornbeam._input import tables
 from hornbeam._render.words import amount, percent, quoted
 from hornbeam._types import Array, Level
 from hornbeam.cli._console import harmless, say
@@ -140,14 +139,14 @@ class _Round:
     def _trace(self) -> None:
         self._children: dict[tuple[int, int], list[int]] = defaultdict(list)
         self._deciders: dict[tuple[int, int], int] = {}
-        for tree, node, child, split, _ in self._model._row_scorer.trace(self._row):
+        for tree, node, child, split, _ in self._model.trace(self._row):
             self._children[tree, node].append(child)
             self._deciders[tree, node] = split
 
     def _place(self, tree: int, node: Node) -> bool:
         """Ask until one of the node's splits can send the case on. False if none can."""
         assert node.split is not None
-        for position, split in enumerate((node.split, *node.surrogates)):
+        for position, split in enumerate(node.splits):
             for name in _columns(split):
                 if name not in self._asked:
                     if position:
@@ -179,8 +178,8 @@ class _Round:
                         return self._give_up(node, ", ".join(map(quoted, _columns(node.split))))
                 waiting += reversed(self._children[position, node.id])
         if len(trees) == 1:
-            return f"Answer: {self._answer()}\n{self._describe(node)}"
-        votes = model._scorer.predict_proba(tables.row_table(self._row, model._expected), 1)[0]
+            return f"Answer: {self._answer()}\n{self._training_rows(node)}"
+        votes = model.predict_proba_one(self._row)
         verdict = f"Answer: {self._answer()}"
         if lacking:
             verdict = f"Some trees cannot classify this case without {', '.join(lacking)}."
@@ -189,16 +188,16 @@ class _Round:
 
     def _answer(self) -> str:
         answer = self._model.predict_one(self._row)
-        return quoted(answer) if self._model._labels else f"{answer:.10g}"
+        return quoted(answer) if self._model.labels else f"{answer:.10g}"
 
     def _give_up(self, node: Node, names: str) -> str:
-        verb = "classify" if self._model._labels else "place"
+        verb = "classify" if self._model.labels else "place"
         reason = f"it cannot tell by {names}, and has no surrogate left"
-        return f"The tree cannot {verb} this case: {reason}.\n{self._describe(node)}"
+        return f"The tree cannot {verb} this case: {reason}.\n{self._training_rows(node)}"
 
-    def _describe(self, node: Node) -> str:
+    def _training_rows(self, node: Node) -> str:
         rows = f"Training rows that came this way ({amount(node.weight)})"
-        if not self._model._labels:
+        if not self._model.labels:
             return f"{rows} have the value {node.value:.10g}"
         if node.counts is None or not node.counts.any():
             return f"{rows} have no class counts on record"
@@ -210,5 +209,5 @@ class _Round:
     def _shares(self, weights: Any) -> str:
         shares: Array = weights / (weights.sum() or 1)
         order = [k for k in np.argsort(-shares, kind="stable") if shares[k] > 0]
-        parts = [f"{percent(shares[k])} {quoted(self._model._labels[k])}" for k in order]
+        parts = [f"{percent(shares[k])} {quoted(self._model.labels[k])}" for k in order]
         return ", ".join(parts[:_MOST_SHARES] + ["..."] * (len(parts) > _MOST_SHARES))

@@ -39,13 +39,12 @@ def as_argument(text: str) -> str:
 class Notes:
     """What the user should know beside the result. Each is said once, as it arises."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self) -> None:
         self.said: list[str] = []
         self.empty_rows = 0
-        self._quiet = quiet
 
     def add(self, note: str) -> None:
-        if note not in self.said and not self._quiet:
+        if note not in self.said:
             self.said.append(note)
             say(f"note: {note}")
 

@@ -4,16 +4,17 @@ import dataclasses
 import functools
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 import hornbeam as hb
 from hornbeam._input import tables
+from hornbeam._render.words import loss_name
 from hornbeam._types import Array
 from hornbeam.cli._console import Notes, counted, listed, progress_bar
 from hornbeam.cli._settings import Algorithm, Settings, Task, flag_of, in_flags
@@ -31,6 +32,7 @@ class Errors:
     cross_validated: float | None = None
     standard_error: float | None = None
     folds: int = 0
+    validation: float | None = None
 
 
 @dataclass
@@ -153,85 +155,30 @@ def _estimator(algorithm: Algorithm, task: Task, settings: Settings, target: pl.
     return estimator
 
 
-class _Loss:
-    """What the learner tries to keep small, so that the figures agree with its pruning table."""
-
-    def __init__(
-        self, model: hb.Model, settings: Settings, target: pl.Series, weights: Array
-    ) -> None:
-        self._absolute = settings.criterion == "absolute_error"
-        self._brier = settings.prune_on == "brier"
-        self.labels = list(model._labels)
-        if not self.labels:
-            self.name = f"mean {'absolute' if self._absolute else 'squared'} error"
-            self.truth = target.cast(pl.Float64).to_numpy()
-            return
-        # The model lacks a class if C4.5 dropped all its rows, or if they all weigh nothing.
-        known = set(self.labels)
-        self.labels += [c for c in target.filter(weights > 0).unique().sort() if c not in known]
-        self.truth = self.positions(target.cast(pl.String) if target.dtype == pl.Enum else target)
-        factors, self._costs = model.class_factors, model.costs
-        self._factors = np.ones(len(self.labels)) if factors is None else factors
-        self.name = "Brier score" if self._brier else "error rate"
-        if self._costs is not None and not self._brier:
-            self.name = "mean cost"
-        if factors is not None:
-            self.name += ", weighted by class"
-
-    def positions(self, labels: pl.Series) -> Array:
-        known = pl.Series(self.labels).cast(labels.dtype)
-        return labels.replace_strict(known, range(len(known)), default=0).to_numpy()
-
-    def answers(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
-        """Positions among all the classes, of which a fold's model may lack some."""
-        ours = np.array([self.labels.index(label) for label in model._labels])
-        return ours.take(model._class_positions(source, n_jobs))
-
-    def of(self, model: hb.Model, source: tables.Source, n_jobs: int | None) -> Array:
-        if not self.labels:
-            misses = model.predict(source, n_jobs=n_jobs) - self.truth
-            return np.asarray(np.abs(misses) if self._absolute else misses**2)
-        if self._brier:
-            shares = model.predict_proba(source, n_jobs=n_jobs)
-            right = self.truth[:, None] == [self.labels.index(label) for label in model._labels]
-            losses = ((shares - right) ** 2).sum(axis=1) + ~right.any(axis=1)
-        else:
-            said = self.answers(model, source, n_jobs)
-            losses = said != self.truth if self._costs is None else self._costs[self.truth, said]
-        return np.asarray(losses * self._factors[self.truth])
-
-
-def _deal_folds(strata: Array, groups: Array | None, weights: Array, settings: Settings) -> Array:
-    """A fold for each row that has weight: shuffled, and even in each class or in whole groups."""
-    random = np.random.RandomState(settings.random_state % 2**32)  # its stream never changes
-    used = np.flatnonzero(weights)
-    folds = np.full(len(weights), -1)
-    if groups is None:
-        used = random.permutation(used)
-        folds[used[np.argsort(strata[used], kind="stable")]] = np.arange(len(used)) % settings.cv
-    else:
-        ids, group_of_row = np.unique(groups[used], return_inverse=True)
-        folds[used] = random.permutation(len(ids))[group_of_row] % settings.cv
-    return folds
-
-
-def _measured(losses: Array, weights: Array) -> tuple[float, float]:
-    """The mean loss and its standard error."""
-    mean = float(np.average(losses, weights=weights))
-    cases = max(weights.sum(), np.count_nonzero(weights))
-    return mean, math.sqrt(np.average((losses - mean) ** 2, weights=weights) / cases)
-
-
-def _fit(estimator: Any, notes: Notes, *data: Any, **options: Any) -> hb.Model:
+@contextmanager
+def _in_flags(notes: Notes) -> Iterator[None]:
+    """Words an estimator's errors and advice for the command line."""
     with warnings.catch_warnings(record=True) as advice:
         warnings.simplefilter("always", hb.HornbeamWarning)
         try:
-            model: hb.Model = estimator.fit(*data, **options).model_
+            yield
         except (ValueError, TypeError) as error:
             raise ValueError(in_flags(str(error))) from error
     for warning in advice:
         notes.add(in_flags(str(warning.message)))
-    return model
+
+
+def _confusion(
+    model: hb.Model, said: Array, target: pl.Series, weights: Array | None
+) -> hb.ConfusionMatrix:
+    """The model lacks a class if C4.5 dropped all its rows, or if they all weigh nothing."""
+    counted_rows = target if weights is None else target.filter(weights > 0)
+    labels = list(dict.fromkeys([*model.labels, *counted_rows.unique().sort()]))
+    target = target.cast(pl.String) if target.dtype == pl.Enum else target
+    known = pl.Series(labels).cast(target.dtype)
+    truth = target.replace_strict(known, range(len(known)), default=0).to_numpy()
+    counts = hb.ConfusionMatrix(len(labels)).update(truth, said, weights).matrix
+    return hb.ConfusionMatrix.from_matrix(counts, labels=labels)
 
 
 def _refuse_cuts(data: TrainingData) -> None:
@@ -251,53 +198,60 @@ def learn(
     estimator.set_params(categorical_features=data.categorical)
     if algorithm == Algorithm.id3:
         _refuse_cuts(data)
-    prunes_by_folds = algorithm == Algorithm.cart and estimator.prune and estimator.cp is None
-    if settings.cv == 1 or (settings.cv == 0 and prunes_by_folds):
-        unless = ", unless --cp or --prune none is given" * (settings.cv == 0)
+    held_out: dict[str, Any] = {}
+    if (other := data.validation) is not None:
+        if algorithm != Algorithm.cart:
+            raise ValueError(
+                f"--validation chooses among cart's subtrees, and {algorithm} has none; "
+                "use `hornbeam evaluate` on the saved model"
+            )
+        y_val = _target_for(task, other)
+        y_val = y_val.cast(pl.String) if target.dtype == pl.String else y_val
+        held_out = {"X_val": other.features, "y_val": y_val, "sample_weight_val": other.weights}
+    elif algorithm == Algorithm.cart and estimator.prune and estimator.cp is None:
+        held_out = {"groups": data.groups}
+    if settings.cv == 1 or (settings.cv == 0 and "groups" in held_out):
+        unless = ", unless --cp, --prune none or --validation is given" * (settings.cv == 0)
         raise ValueError(f"--cv must be at least 2{unless}")
 
     source = tables.open_table(data.features)
     source = source._replace(column=functools.cache(source.column))
-    grouped = {"groups": data.groups} if prunes_by_folds else {}
-    with progress_bar("Growing trees") as show:
-        model = _fit(estimator, notes, source, target, data.weights, progress=show, **grouped)
+    rows = (source, target, data.weights)
+    with _in_flags(notes), progress_bar("Growing trees") as show:
+        model: hb.Model = estimator.fit(*rows, progress=show, **held_out).model_
 
-    weights = np.ones(len(target)) if data.weights is None else data.weights
-    loss = _Loss(model, settings, target, weights)
-    errors = Errors(loss.name, _measured(loss.of(model, source, settings.n_jobs), weights)[0])
-    if settings.cv:
-        strata = loss.truth if task == Task.classification else np.zeros(len(target))
-        folds = _deal_folds(strata, data.groups, weights, settings)
-        errors.folds = int(folds.max()) + 1 if folds.max() > 0 else 0
-    if errors.folds and prunes_by_folds:
-        path = model.pruning_path
-        chosen = path[path["index"] == model.pruned_tree_index][0]
-        errors.cross_validated = chosen.cv_error.item()
+    errors = Errors(loss_name(model), model.mean_loss(*rows, n_jobs=settings.n_jobs).mean)
+    path = model.pruning_path
+    chosen = path[path["index"] == model.pruned_tree_index]
+    if held_out and len(chosen) and not math.isnan(chosen[0].cv_error):
         # Under Brier pruning cv_std compares subtrees, and says nothing of the score itself.
-        errors.standard_error = None if settings.prune_on == "brier" else chosen.cv_std.item()
-    elif errors.folds:
-
-        def losses_without(held_out: Array) -> Array:
-            rest = np.where(held_out, 0, weights)
-            fitted = _fit(clone(estimator), Notes(quiet=True), source, target, rest)
-            return loss.of(fitted, source, settings.n_jobs)
-
-        losses = _held_out_losses(folds, losses_without)
-        errors.cross_validated, errors.standard_error = _measured(losses, weights)
+        errors.standard_error = None if model.loss == "brier" else chosen[0].cv_std.item()
+        if other is not None:
+            errors.validation = chosen[0].cv_error.item()
+        else:
+            errors.cross_validated = chosen[0].cv_error.item()
+            errors.folds = min(settings.cv, _units(data))
+    elif other is not None:  # the grown tree is not on the path
+        found = model.mean_loss(*held_out.values(), n_jobs=settings.n_jobs)
+        errors.validation, errors.standard_error = found.mean, found.standard_error
+    elif settings.cv and _units(data) > 1:
+        folds: dict[str, Any] = {
+            "cv": settings.cv,
+            "groups": data.groups,
+            "random_state": settings.random_state,
+        }
+        with _in_flags(notes), progress_bar("Cross-validating") as show:
+            found = hb.cross_validate(estimator, *rows, progress=show, **folds)
+        _, errors.cross_validated, errors.standard_error, errors.folds = found
 
     confusion = None
     if task == Task.classification:
-        confusion = hb.ConfusionMatrix(len(loss.labels))
-        confusion.update(loss.truth, loss.answers(model, source, settings.n_jobs), data.weights)
-        confusion = hb.ConfusionMatrix.from_matrix(confusion.matrix, labels=loss.labels)
+        said = model.predict_all(source, n_jobs=settings.n_jobs).answers
+        confusion = _confusion(model, said, target, data.weights)
     return Trained(model, task, reason, errors, confusion)
 
 
-def _held_out_losses(folds: Array, losses_without: Callable[[Array], Array]) -> Array:
-    losses, count = np.zeros(len(folds)), int(folds.max()) + 1
-    with progress_bar("Cross-validating") as show:
-        for fold in range(count):
-            show(fold, count)
-            held_out = folds == fold
-            losses[held_out] = losses_without(held_out)[held_out]
-    return losses
+def _units(data: TrainingData) -> int:
+    """How many rows, or groups, there are to deal into folds."""
+    ids = np.arange(data.features.height) if data.groups is None else data.groups
+    return len(np.unique(ids if data.weights is None else ids[data.weights > 0]))

@@ -59,12 +59,12 @@ def predict(
     if proba and model.classes is None:
         raise ValueError(f"--proba needs classes, but {model_file} is a regression tree")
     notes = Notes()
-    feed = Feed(model, data, layout, notes, n_jobs, keep=keep or ())
+    feed = Feed(model, data, layout, notes, n_jobs, keep=keep or (), proba=proba, leaves=leaf)
 
     def frames() -> Generator["pl.DataFrame", None, None]:
         with progress_bar("Scoring rows", not (to_stdout and sys.stdout.isatty())) as show:
             for rows in feed:
-                yield _answers(model, rows, proba, leaf, n_jobs)
+                yield _answers(model, rows)
                 show(feed.rows)
 
     with closing(frames()) as scored:
@@ -75,25 +75,19 @@ def predict(
         print(feed.summary(), file=sys.stderr)
 
 
-def _answers(
-    model: Model, rows: "Rows", proba: bool, leaf: bool, n_jobs: int | None
-) -> "pl.DataFrame":
+def _answers(model: Model, rows: "Rows") -> "pl.DataFrame":
     import polars as pl
 
     from hornbeam.cli._tables.scoring import labels_of
 
-    labels = model._labels
-    if labels:
-        answers = labels_of(model).gather(model._class_positions(rows.features, n_jobs))
-    else:
-        answers = pl.Series(model.predict(rows.features, n_jobs=n_jobs))
+    said, shares, leaves, _ = rows.scored
+    answers = labels_of(model).gather(said) if model.labels else pl.Series(said)
     columns = [*rows.others.frame, answers.alias("prediction")]
-    if proba:
-        shares = model.predict_proba(rows.features, n_jobs=n_jobs)
-        columns += [pl.Series(f"probability_{c}", shares[:, k]) for k, c in enumerate(labels)]
-    if leaf and (leaves := model.apply(rows.features, n_jobs=n_jobs)).ndim == 1:
+    if shares is not None:
+        columns += [pl.Series(f"probability_{c}", shares[:, k]) for k, c in enumerate(model.labels)]
+    if leaves is not None and leaves.ndim == 1:
         columns.append(pl.Series("leaf", leaves))
-    elif leaf:
+    elif leaves is not None:
         columns += [pl.Series(f"leaf_{tree}", ids) for tree, ids in enumerate(leaves.T)]
     name, count = Counter(column.name for column in columns).most_common(1)[0]
     if count > 1:

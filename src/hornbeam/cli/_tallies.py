@@ -20,7 +20,7 @@ _MOST_UNKNOWN_LABELS = 100
 
 class _Tally:
     def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        self._model, self._layout, self._notes, self._n_jobs = model, layout, notes, n_jobs
+        self._layout, self._notes, self._n_jobs = layout, notes, n_jobs
         self.weight = 0.0
         self.unlabelled = 0
 
@@ -63,7 +63,7 @@ class ClassTally(_Tally):
                 )
         positions = [self._positions[label] for label in found]
         true = truth.drop_nulls().replace_strict(found, positions, return_dtype=pl.Int32)
-        said = self._model._class_positions(rows.features, self._n_jobs)[present]
+        said = rows.scored.answers[present]
         batch = ConfusionMatrix(len(self._positions), n_jobs=self._n_jobs)
         batch.update(true.to_numpy(), said, None if weights is None else weights[present])
         self._counts = np.pad(self._counts, (0, batch.n_classes - len(self._counts))) + batch.matrix
@@ -99,7 +99,7 @@ class RegressionTally(_Tally):
         if not (weight := float(weights.sum())):
             return
         truth = values.to_numpy()[present]
-        misses = self._model.predict(rows.features, n_jobs=self._n_jobs)[present] - truth
+        misses = rows.scored.answers[present] - truth
         self._signed += float(weights @ misses)
         self._absolute += float(weights @ np.abs(misses))
         self._squared += float(weights @ misses**2)

@@ -18,6 +18,10 @@ def train(
     task: Annotated[
         Task | None, option("--task", None, "By default it follows from the target.")
     ] = None,
+    validation: Annotated[
+        Path | None,
+        option("--validation", "FILE", "cart: choose the subtree on this table, not by folds."),
+    ] = None,
     as_json: AsJson = False,
     settings: Settings,
     layout: Layout,
@@ -31,19 +35,20 @@ def train(
     """
     from hornbeam.cli._tables.training import read_training_data
 
-    check_destination(output, data)
+    check_destination(output, data, *filter(None, [validation]))
     notes = Notes()
-    table = read_training_data(data, roles, layout, notes)
+    table = read_training_data(data, validation, roles, layout, notes)
 
     # scikit-learn is slow to import, so a fault in the table is reported before that.
-    from hornbeam.cli import _learning, _training_report
+    from hornbeam.cli._learning import learn
+    from hornbeam.cli._training_report import as_dict, as_text
 
-    trained = _learning.learn(table, algorithm, task, settings, notes)
+    trained = learn(table, algorithm, task, settings, notes)
     if output is not None:
         trained.model.save(output)
     if as_json:
-        print_json({**_training_report.as_dict(trained, table), "notes": notes.said})
+        print_json({**as_dict(trained, table), "notes": notes.said})
     else:
-        print(_training_report.as_text(trained, table), flush=True)
+        print(as_text(trained, table), flush=True)
     if output is not None:
         say(f"saved the model to {output}")

@@ -41,6 +41,7 @@ def as_dict(trained: Trained, data: TrainingData) -> dict[str, Any]:
         "missing": _missing(data),
         "n_leaves": model.n_leaves,
         "depth": model.depth,
+        "loss": model.loss,
         "error": asdict(trained.errors),
         "pruned_tree_index": model.pruned_tree_index,
         "pruning_path": [dict(zip(path.dtype.names or (), r, strict=True)) for r in path.tolist()],
@@ -106,7 +107,8 @@ def _pruning(model: Model) -> list[Section]:
         shown.add(int(np.nan_to_num(path["cv_error"], nan=np.inf).argmin()))
     figures = {"cp": "cp", "train_error": "training"}
     if not np.isnan(path["cv_error"]).all():
-        figures |= {"cv_error": "cross-validated", "cv_std": "standard error"}
+        held_out = "validation" if model.settings["cv"] == "validation" else "cross-validated"
+        figures |= {"cv_error": held_out, "cv_std": "standard error"}
     rows = [["leaves", *figures.values(), ""]]
     for i in sorted(shown):
         if i and i - 1 not in shown:
@@ -129,12 +131,12 @@ def _errors(errors: Errors) -> str:
         return f"{value:.2%}" if errors.measure.startswith("error rate") else figure(value)
 
     rows = [["training error", shown(errors.training), "on the rows it learned from"]]
-    if errors.cross_validated is None:
-        rows.append(["cross-validated error", "not measured", ""])
+    figures = (errors.cross_validated, errors.validation, errors.standard_error)
+    estimate = " +/- ".join(shown(value) for value in figures if value is not None)
+    if errors.validation is not None:
+        rows.append(["validation error", estimate, "on the rows of --validation"])
     else:
-        figures = (errors.cross_validated, errors.standard_error)
-        estimate = " +/- ".join(shown(value) for value in figures if value is not None)
-        meaning = f"what to expect on new rows ({errors.folds} folds)"
-        rows.append(["cross-validated error", estimate, meaning])
+        meaning = f"what to expect on new rows ({errors.folds} folds)" * bool(estimate)
+        rows.append(["cross-validated error", estimate or "not measured", meaning])
     title = errors.measure[0].upper() + errors.measure[1:]
     return f"{title}\n" + textwrap.indent(report.as_text([Table(rows, text_columns=3)]), "  ")

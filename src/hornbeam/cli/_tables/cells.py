@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from hornbeam._nodes import Feature
+from hornbeam._types import Feature
 from hornbeam.cli._console import Notes, as_argument
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables.parts import Column, tidy, tidy_all

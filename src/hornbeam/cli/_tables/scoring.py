@@ -1,6 +1,5 @@
 """Streaming a table to a model: its columns, in its types, with a count of what is lacking."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +10,8 @@ import polars as pl
 
 from hornbeam._confusion.report import Table, as_text, printable
 from hornbeam._input import tables
-from hornbeam._model import Model
-from hornbeam._nodes import Feature
+from hornbeam._model import Model, Predictions
+from hornbeam._types import Feature
 from hornbeam.cli._console import Notes, counted, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import cells, files
@@ -20,21 +19,21 @@ from hornbeam.cli._tables.parts import Batch, Column, Part
 
 
 class Rows(NamedTuple):
-    features: tables.Source
-    """What the model scores. Each column is converted once, however many answers are wanted."""
+    scored: Predictions
     others: Batch
     """The other columns that were asked for, as the file has them."""
 
 
 def labels_of(model: Model) -> pl.Series:
-    classes = model._classes
+    classes = model.classes
+    assert classes is not None
     if classes.dtype.kind in "mM":
         unit = np.datetime_data(classes.dtype)[0]
         fits = unit == "ns" or (unit == "D" and classes.dtype.kind == "M")
         return pl.Series(classes if fits else classes.astype(f"{classes.dtype.kind}8[us]"))
     if classes.dtype.kind in "biu":
         return pl.Series(classes)
-    labels = [label.decode() if isinstance(label, bytes) else label for label in model._labels]
+    labels = [label.decode() if isinstance(label, bytes) else label for label in model.labels]
     if all(isinstance(label, str) for label in labels):
         return pl.Series(labels, dtype=pl.Enum(labels))
     return pl.Series(labels, strict=False)
@@ -56,10 +55,12 @@ class Feed:
         *,
         keep: Sequence[str] = (),
         required: Mapping[str, str] | None = None,
+        proba: bool = False,
+        leaves: bool = False,
     ) -> None:
         self._model, self._path, self._layout, self._notes = model, path, layout, notes
         self._n_jobs, self._keep, self._required = n_jobs, keep, required or {}
-        self._others = dict(self._required)
+        self._others, self._proba, self._leaves = dict(self._required), proba, leaves
         self.rows = 0
         self._missing, self._unseen = Counter[str](), Counter[str]()
         self._examples: dict[str, object] = {}
@@ -80,14 +81,14 @@ class Feed:
                 for batch in part.batches(wanted or part.names[:1]):
                     kept = [batch.frame[found].alias(name) for name, found in others.items()]
                     yield Rows(
-                        self._source(batch, features), batch._replace(frame=pl.DataFrame(kept))
+                        self._score(batch, features), batch._replace(frame=pl.DataFrame(kept))
                     )
 
     def _locate(self, part: Part) -> dict[str, str]:
         """The file's name for each column that the model uses."""
         used, every = self._model.used_features, self._model.features
         headless = self._layout.no_header and bool(part.head)
-        if headless or not (self._model._expected.named or all(map(part.find, used))):
+        if headless or not (self._model.has_feature_names or all(map(part.find, used))):
             taken = {part.find(name) for name in self._required}
             rest = [name for name in part.names if name not in taken]
             if len(rest) == len(every):
@@ -107,7 +108,7 @@ class Feed:
                 raise ValueError(f"{part.file} has no column {name!r}, which the model needs")
         return found
 
-    def _source(self, batch: Batch, found: dict[str, str]) -> tables.Source:
+    def _score(self, batch: Batch, found: dict[str, str]) -> Predictions:
         schema = self._model.schema
         columns = {name: batch.column(found[name]) for name in found}
         typed = {name: cells.read_as(schema[name], columns[name], self._layout) for name in found}
@@ -117,18 +118,24 @@ class Feed:
         source = tables.open_table(
             {name: s.to_numpy() if s.dtype.is_float() else s for name, s in typed.items()}
         )
-        source = source._replace(rows=len(batch.rows), column=functools.cache(source.column))
+        source = source._replace(rows=len(batch.rows))
         try:
-            gaps = self._model.count_gaps(source, n_jobs=self._n_jobs)
+            scored = self._model.predict_all(
+                source,
+                probabilities=self._proba,
+                leaves=self._leaves,
+                gaps=True,
+                n_jobs=self._n_jobs,
+            )
         except TypeError as error:
             raise TypeError(f"{batch.file}: {error}") from None
         self.rows += source.rows
-        for name, (missing, unseen) in gaps.items():
+        for name, (missing, unseen) in (scored.gaps or {}).items():
             self._missing[name] += missing
             self._unseen[name] += unseen
             if unseen:
                 self._look_at_unseen(schema[name], columns[name]._replace(values=typed[name]))
-        return source
+        return scored
 
     def _look_at_unseen(self, feature: Feature, column: Column) -> None:
         known = set(feature.levels)

@@ -1,13 +1,13 @@
 """Reading the table that `train` learns from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from hornbeam._types import Array
+from hornbeam._types import Array, Feature, FeatureKind
 from hornbeam.cli._console import Notes, as_argument, counted, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._settings import Roles
@@ -24,6 +24,7 @@ class TrainingData:
     target_is_levels: bool
     weights: Array | None
     groups: Array | None
+    validation: "TrainingData | None" = None
 
 
 @dataclass
@@ -67,19 +68,23 @@ def _choose(part: Part, roles: Roles) -> _Chosen:
     return _Chosen(target, weight, groups, features, categorical, numeric, ordered)
 
 
-def _read_all(path: Path, roles: Roles, layout: Layout, notes: Notes) -> tuple[Batch, _Chosen]:
-    chosen, batches = None, list[Batch]()
+def _read_all(
+    path: Path, roles: Roles | _Chosen, layout: Layout, notes: Notes
+) -> tuple[Batch, _Chosen]:
+    """The columns that `roles` asks for, or that were chosen in the training table."""
+    batches = list[Batch]()
+    whose = "the files before it have" if isinstance(roles, Roles) else "the training table has"
     for file in files.list_files(path, notes):
         with files.open_part(file, path, layout, notes) as part:
-            chosen = chosen or _choose(part, roles)
+            roles = _choose(part, roles) if isinstance(roles, Roles) else roles
             if part.header_looks_like_data():
                 notes.add(
                     f"{part.file}: the header, {listed(part.names, 3)}, looks like data; if there "
                     "is no header, add --no-header"
                 )
-            names = {part.require(name, "the files before it have"): name for name in chosen.needed}
+            names = {part.require(name, whose): name for name in roles.needed}
             batches += (b._replace(frame=b.frame.rename(names)) for b in part.batches(list(names)))
-    assert chosen is not None
+    assert isinstance(roles, _Chosen)
     if len({batch.typed for batch in batches}) > 1:
         raise ValueError(f"{path} holds both Parquet and other tables; train on one kind")
     try:
@@ -91,7 +96,7 @@ def _read_all(path: Path, roles: Roles, layout: Layout, notes: Notes) -> tuple[B
     rows = np.concatenate([batch.rows for batch in batches])
     several = batches[0].file != batches[-1].file
     where = f"one of the files in {path}" if several else batches[0].file
-    return Batch(frame, rows, where, batches[0].typed), chosen
+    return Batch(frame, rows, where, batches[0].typed), roles
 
 
 def _typed(column: Column, chosen: _Chosen, layout: Layout, notes: Notes) -> pl.Series:
@@ -142,23 +147,63 @@ def read_weights(column: Column, layout: Layout) -> Array:
     return weights
 
 
-def _with_target(table: Batch, target: pl.Series) -> tuple[Batch, pl.Series]:
+def _with_target(
+    whole: Batch, target: pl.Series, notes: Notes, of: str = ""
+) -> tuple[Batch, Column]:
     """The rows whose target is not missing."""
     present = cells.nan_as_null(target).is_not_null()
-    return (table, target) if present.all() else (table.filter(present), target.filter(present))
-
-
-def read_training_data(path: Path, roles: Roles, layout: Layout, notes: Notes) -> TrainingData:
-    whole, chosen = _read_all(path, roles, layout, notes)
-    table, target = _with_target(whole, _typed(whole.column(chosen.target), chosen, layout, notes))
+    table, target = (
+        (whole, target) if present.all() else (whole.filter(present), target.filter(present))
+    )
     if target.is_empty():
         raise ValueError(f"{table.file}: the target {target.name!r} has no values")
     if len(lost := np.setdiff1d(whole.rows, table.rows)) or len(target) < len(whole.rows):
         first = f" (the first is row {lost[0]})" if len(lost) else ""
-        notes.add(f"left out {counted(len(whole.rows) - len(target), 'row')} with no target{first}")
+        notes.add(
+            f"left out {counted(len(whole.rows) - len(target), 'row')}{of} with no target{first}"
+        )
+    return table, Column(target, table.rows, table.file, table.typed)
+
+
+def _read_like(known: pl.Series, column: Column, layout: Layout) -> pl.Series:
+    """The column in the type of the training table's, whatever its own few values suggest."""
+    dtype = known.dtype
+    kind: FeatureKind = "numeric"
+    if isinstance(dtype, pl.Datetime):
+        kind = "instant" if dtype.time_zone else "datetime"
+    elif dtype.is_temporal():
+        kind = "date" if dtype == pl.Date else "duration"
+    elif not dtype.is_numeric():
+        return cells.read_as(
+            Feature("", "categorical", tuple(known.drop_nulls().unique())), column, layout
+        )
+    return cells.read_as(Feature("", kind), column, layout)
+
+
+def _read_validation(
+    path: Path, training: TrainingData, chosen: _Chosen, layout: Layout, notes: Notes
+) -> TrainingData:
+    chosen = replace(chosen, features=training.features.columns, groups=None)
+    whole, _ = _read_all(path, chosen, layout, notes)
+    truth = _read_like(training.target.values, whole.column(chosen.target), layout)
+    table, target = _with_target(whole, truth, notes, f" of {path}")
+    for known in training.features:
+        if known.dtype.is_numeric():
+            cells.note_doubtful_points(table.column(known.name), layout, notes)
+    features = [_read_like(known, table.column(known.name), layout) for known in training.features]
+    weights = None if chosen.weight is None else read_weights(table.column(chosen.weight), layout)
+    return replace(training, features=pl.DataFrame(features), target=target, weights=weights)
+
+
+def read_training_data(
+    path: Path, validation: Path | None, roles: Roles, layout: Layout, notes: Notes
+) -> TrainingData:
+    whole, chosen = _read_all(path, roles, layout, notes)
+    truth = _typed(whole.column(chosen.target), chosen, layout, notes)
+    table, target = _with_target(whole, truth, notes)
     features = pl.DataFrame(list(_features(table, chosen, layout, notes)))
     if not features.width:
-        raise ValueError(f"{table.file} has no column to learn from beside {target.name!r}")
+        raise ValueError(f"{table.file} has no column to learn from beside {truth.name!r}")
     groups = None
     if chosen.groups is not None:
         ids = inference.as_levels(table.column(chosen.groups), layout)
@@ -166,11 +211,14 @@ def read_training_data(path: Path, roles: Roles, layout: Layout, notes: Notes) -
             where = table.column(chosen.groups).where(absent[0])
             raise ValueError(f"{where}, but --groups needs a group for every row")
         groups = ids.rank("dense").to_numpy()
-    return TrainingData(
+    data = TrainingData(
         features,
-        Column(target, table.rows, table.file, table.typed),
+        target,
         [name for name in chosen.categorical if name in features and name not in chosen.numeric],
         chosen.target in chosen.categorical,
         None if chosen.weight is None else read_weights(table.column(chosen.weight), layout),
         groups,
     )
+    if validation is not None:
+        data.validation = _read_validation(validation, data, chosen, layout, notes)
+    return data

@@ -1,4 +1,4 @@
-#include "score/carries.hpp"
+#include "score/keyed_walk.hpp"
 
 #include <algorithm>
 #include <array>
@@ -20,8 +20,8 @@ constexpr std::size_t kPlacesAStep = 6;
 
 }  // namespace
 
-Carries::Carries(std::span<const Step<double>> steps, std::span<const std::uint32_t> next,
-                 std::span<const std::uint32_t> features, std::size_t depth) {
+KeyedWalk::KeyedWalk(std::span<const Step<double>> steps, std::span<const std::uint32_t> next,
+                     std::span<const std::uint32_t> features, std::size_t depth) {
   if (features.empty()) return;
   const std::size_t places = features.back() - features.front() + 1;
   if (places > std::min(kMostPlaces, kPlacesAStep * depth)) return;
@@ -32,7 +32,7 @@ Carries::Carries(std::span<const Step<double>> steps, std::span<const std::uint3
   for (std::size_t state = 0; state < steps.size(); ++state) {
     const auto [cut, place] = steps[state];
     const std::uint64_t carried = (std::uint64_t{next[state]} + 1) << 32;
-    float_words_.push_back(carried - sort_key(narrowed(cut)) - 1);
+    float_words_.push_back(carried - sort_key(float_at_most(cut)) - 1);
     double_words_.push_back(carried - sort_key(static_cast<float>(cut)));
     offsets_.push_back(place * sizeof(std::uint32_t));
   }
@@ -142,7 +142,7 @@ template <bool kMayTie, class Keys>
 }  // namespace
 
 template <class Real, class Keys>
-std::size_t Carries::advance(const Block& block, std::uint32_t* states) const {
+std::size_t KeyedWalk::advance(const Block& block, std::uint32_t* states) const {
   constexpr bool kDoubles = std::is_same_v<Real, double>;
   const std::uint64_t* words = (kDoubles ? double_words_ : float_words_).data();
   // Rows are read one turn early, so that their keys have long been stored.
@@ -154,7 +154,7 @@ std::size_t Carries::advance(const Block& block, std::uint32_t* states) const {
   std::size_t first = 0;
   for (bool ready = read(0); ready; first += kVector) {
     ready = read(first + kVector);
-    block.upcoming.fetch(first, kVector);
+    block.prefetch.fetch(first, kVector);
     if (!take_steps<kDoubles>(keys[first / kVector % 2], words, offsets_.data(), depth_,
                               states + first)) {
       break;
@@ -166,8 +166,8 @@ std::size_t Carries::advance(const Block& block, std::uint32_t* states) const {
 #endif
 
 template <class Real>
-std::size_t Carries::advance([[maybe_unused]] const Block& block,
-                             [[maybe_unused]] std::uint32_t* states) const {
+std::size_t KeyedWalk::advance([[maybe_unused]] const Block& block,
+                               [[maybe_unused]] std::uint32_t* states) const {
 #if HORNBEAM_X86
   if (depth_ == 0 || block.cpu == CpuPath::portable) return 0;
   if (block.byte_stride == sizeof(Real)) return advance<Real, KeysByColumn>(block, states);
@@ -176,7 +176,7 @@ std::size_t Carries::advance([[maybe_unused]] const Block& block,
   return 0;
 }
 
-template std::size_t Carries::advance<float>(const Block&, std::uint32_t*) const;
-template std::size_t Carries::advance<double>(const Block&, std::uint32_t*) const;
+template std::size_t KeyedWalk::advance<float>(const Block&, std::uint32_t*) const;
+template std::size_t KeyedWalk::advance<double>(const Block&, std::uint32_t*) const;
 
 }  // namespace hornbeam

@@ -1,4 +1,4 @@
-#include "score/layout.hpp"
+#include "score/compact_tree.hpp"
 
 #include <algorithm>
 #include <array>
@@ -95,7 +95,7 @@ struct Stepper {
 
 }  // namespace
 
-Layout::Layout(const Tree& tree, const Model& model)
+CompactTree::CompactTree(const Tree& tree, const Model& model)
     : tiles_(tree, model),
       wide_steps_(tree.nodes.size() + 1),
       next_(wide_steps_.size()),
@@ -114,12 +114,12 @@ Layout::Layout(const Tree& tree, const Model& model)
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
   narrow_steps_.reserve(wide_steps_.size());
   for (const Step<double>& step : wide_steps_) {
-    narrow_steps_.push_back({narrowed(step.cut), step.place});
+    narrow_steps_.push_back({float_at_most(step.cut), step.place});
   }
-  if (!has_jumps_) carries_ = Carries(wide_steps_, next_, model.used_features(), first_steps_);
+  if (!has_jumps_) keyed_walk_ = KeyedWalk(wide_steps_, next_, model.used_features(), first_steps_);
 }
 
-std::uint32_t Layout::add_state() {
+std::uint32_t CompactTree::add_state() {
   wide_steps_.emplace_back();
   next_.emplace_back();
   other_.emplace_back();
@@ -127,15 +127,15 @@ std::uint32_t Layout::add_state() {
   return wide_steps_.size() - 1;
 }
 
-void Layout::define(std::uint32_t state, Step<double> step, std::uint32_t next,
-                    std::uint32_t other) {
+void CompactTree::define(std::uint32_t state, Step<double> step, std::uint32_t next,
+                         std::uint32_t other) {
   wide_steps_[state] = step;
   next_[state] = next;
   other_[state] = other;
   moving_[state] = 1;
 }
 
-void Layout::lead_to(std::uint32_t state, std::uint32_t target) {
+void CompactTree::lead_to(std::uint32_t state, std::uint32_t target) {
   if (has_jumps_) {
     define(state, {kInfinity, 0}, jumps_.size(), 0);
     jumps_.insert(jumps_.end(), 3, target);
@@ -145,7 +145,7 @@ void Layout::lead_to(std::uint32_t state, std::uint32_t target) {
   moving_[state] = state != target;
 }
 
-void Layout::add_node(const Node& node, std::uint32_t state, const Model& model) {
+void CompactTree::add_node(const Node& node, std::uint32_t state, const Model& model) {
   if (node.is_leaf()) return lead_to(state, state);
   const bool divides = model.data().missing == MissingRule::fractional;
   const std::uint32_t first_child = node.first_child + 1;
@@ -157,8 +157,8 @@ void Layout::add_node(const Node& node, std::uint32_t state, const Model& model)
   }
 }
 
-void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
-                      std::uint32_t if_missing, const Schema& schema) {
+void CompactTree::set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
+                           std::uint32_t if_missing, const Schema& schema) {
   const Feature& feature = schema.features[split.feature];
   const auto start = static_cast<std::uint32_t>(jumps_.size());
   const std::uint32_t place = split.feature - first_feature_;
@@ -188,7 +188,7 @@ void Layout::set_step(std::uint32_t state, const Split& split, std::uint32_t fir
 }
 
 template <class Real, bool kJumps, bool kSideBySide>
-void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
+void CompactTree::walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const {
   constexpr std::size_t kStepsAPass = 4;
   const Stepper<Real, kJumps, kSideBySide> stepper{steps,
                                                    next_.data(),
@@ -208,7 +208,7 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     if (std::count(leaves, leaves + block.rows, kUnfinished) == 0) return;
     for (; started < block.rows; ++started) leaves[started] = std::max(leaves[started] + 1, 1U);
   } else {
-    started = carries_.advance<Real>(block, leaves);
+    started = keyed_walk_.advance<Real>(block, leaves);
     arrived = first_steps_finish_;
     if (started == block.rows) pass_steps = kStepsAPass;
   }
@@ -231,7 +231,7 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
     }
     for (std::size_t first = 0; first < count; first += kRowsAtOnce) {
       if (fetched < block.rows)
-        block.upcoming.fetch(std::exchange(fetched, fetched + kRowsAtOnce), kRowsAtOnce);
+        block.prefetch.fetch(std::exchange(fetched, fetched + kRowsAtOnce), kRowsAtOnce);
       stepper.advance(&rows[first], &states[first], pass_steps);
     }
     std::size_t kept = 0;
@@ -248,7 +248,7 @@ void Layout::walk(const Block& block, const Step<Real>* steps, std::uint32_t* le
 }
 
 template <class Real>
-void Layout::find_leaves(const Block& block, std::uint32_t* leaves) const {
+void CompactTree::find_leaves(const Block& block, std::uint32_t* leaves) const {
   const Step<Real>* steps = nullptr;
   if constexpr (std::is_same_v<Real, float>) {
     steps = narrow_steps_.data();
@@ -260,7 +260,7 @@ void Layout::find_leaves(const Block& block, std::uint32_t* leaves) const {
                             : walk<Real, false, false>(block, steps, leaves);
 }
 
-template void Layout::find_leaves<float>(const Block&, std::uint32_t*) const;
-template void Layout::find_leaves<double>(const Block&, std::uint32_t*) const;
+template void CompactTree::find_leaves<float>(const Block&, std::uint32_t*) const;
+template void CompactTree::find_leaves<double>(const Block&, std::uint32_t*) const;
 
 }  // namespace hornbeam

@@ -7,7 +7,7 @@
 //   + key(x)    next + carry | ...          the carry is x > cut
 //
 // Doubles get the key of their float32 rounding, which decides every comparison but a tie. A tie
-// or a NaN ends the attempt, and the Layout's own steps take the rest of the block.
+// or a NaN ends the attempt, and the CompactTree's own steps take the rest of the block.
 #pragma once
 
 #include <cstddef>
@@ -19,13 +19,13 @@
 
 namespace hornbeam {
 
-class Carries {
+class KeyedWalk {
  public:
-  Carries() = default;
-  /// Takes a Layout's states, and the `depth` to follow them to. Does nothing later if the
+  KeyedWalk() = default;
+  /// Takes a CompactTree's states, and the `depth` to follow them to. Does nothing later if the
   /// features span so many columns that their keys would cost more than the steps save.
-  Carries(std::span<const Step<double>> steps, std::span<const std::uint32_t> next,
-          std::span<const std::uint32_t> features, std::size_t depth);
+  KeyedWalk(std::span<const Step<double>> steps, std::span<const std::uint32_t> next,
+            std::span<const std::uint32_t> features, std::size_t depth);
 
   /// Takes the block's leading rows down from state 1. Writes their states and returns their count.
   template <class Real>

@@ -15,11 +15,11 @@ using LabelCode = std::uint16_t;
 
 /// Gathers whether labels of type T were whole numbers that fit 16 bits.
 template <class T>
-struct ShortCheck {
+struct NarrowingCheck {
   std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, std::uint64_t, std::uint32_t> bits =
       0;
 
-  std::uint16_t shorten(T value) {
+  std::uint16_t narrow(T value) {
     if constexpr (std::is_floating_point_v<T>) {
       const auto whole = static_cast<std::int32_t>(std::abs(value) < 0x8000 ? value : 0);
       bits |= static_cast<T>(whole) != value ? 0x10000U : 0U;
@@ -37,7 +37,7 @@ struct ShortCheck {
   bool passed() const { return bits <= 0xFFFF; }
 };
 
-struct Comparison {
+struct RangeCodebook {
   std::uint16_t n_plain;
   std::uint16_t special;
   LabelCode special_code;
@@ -47,8 +47,8 @@ struct Comparison {
 
   /// The code of element `i`. It is right only if `check` passes afterwards.
   template <class T>
-  LabelCode code(const std::byte* labels, std::size_t i, ShortCheck<T>& check) const {
-    const std::uint16_t label = check.shorten(load<T>(labels + i * sizeof(T)));
+  LabelCode code(const std::byte* labels, std::size_t i, NarrowingCheck<T>& check) const {
+    const std::uint16_t label = check.narrow(load<T>(labels + i * sizeof(T)));
     const LabelCode plain = label < n_plain ? label : unknown;
     return label == special ? special_code : plain;
   }

@@ -2,7 +2,7 @@
 //
 // A row moves between *states*. Node i is state i + 1, and every surrogate is a further state that
 // a missing value leads to, so the CPU has no comparison to guess. A leaf leads to itself. State 0
-// is for rows the layout cannot finish (linear splits, divided rows, huge level tables); the
+// is for rows the compact tree cannot finish (linear splits, divided rows, huge level tables); the
 // caller hands those to the Walker.
 #pragma once
 
@@ -12,14 +12,14 @@
 #include <vector>
 
 #include "hornbeam/model.hpp"
-#include "score/carries.hpp"
+#include "score/keyed_walk.hpp"
 #include "score/tiles.hpp"
 
 namespace hornbeam {
 
-class Layout {
+class CompactTree {
  public:
-  Layout(const Tree& tree, const Model& model);
+  CompactTree(const Tree& tree, const Model& model);
 
   /// Writes each row's leaf id, or kUnfinished.
   template <class Real>
@@ -37,7 +37,7 @@ class Layout {
   void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
 
   Tiles tiles_;
-  Carries carries_;
+  KeyedWalk keyed_walk_;
   std::vector<Step<double>> wide_steps_;
   std::vector<Step<float>> narrow_steps_;
   /// Without level splits: the state if x <= cut; the one after it is for x > cut.
