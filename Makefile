@@ -13,7 +13,7 @@ SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find native src -name __pycache__ -prune -o -print)
 CPP_FILES = $(shell find native src tests examples bench -name '*.[ch]pp')
 
-.PHONY: demo test engines lint reference bench sanitize release-check clean
+.PHONY: demo test engines lint reference bench sanitize sanitize-build release-check clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -44,6 +44,9 @@ reference: engines
 
 sanitize: $(VENV)/.extra-test
 	tools/sanitize.sh address $(ARGS)
+
+sanitize-build: $(VENV)/.group-build
+	tools/sanitize.sh address --build-only
 
 CHECKS := check-threads check-compilers check-oldest check-packages check-fuzz
 .PHONY: $(CHECKS)
@@ -92,8 +95,9 @@ $(VENV)/.installed: $(SOURCES) $(VENV)/.group-build
 	$(PIP) install --no-deps --force-reinstall build/wheel/*.whl
 	touch $@
 
+# Most modules of the extras are never imported, and compiling them takes longer than unpacking.
 $(VENV)/.extra-%: pyproject.toml | $(VENV)/.installed
-	$(PIP) install "$$(echo build/wheel/*.whl)[$*]"
+	$(PIP) install --no-compile "$$(echo build/wheel/*.whl)[$*]"
 	touch $@
 
 .PRECIOUS: $(VENV)/.group-%

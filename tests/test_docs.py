@@ -28,6 +28,8 @@ BLOCK = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 
+# The examples only repeat calls into the core that other tests make.
+pytestmark = pytest.mark.no_sanitizer
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

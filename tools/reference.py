@@ -13,8 +13,9 @@ HEAD = """# Python reference
 
 <!-- Written by `make reference` from the docstrings. Edit those. -->
 
-Every public name, after `import hornbeam as hb`; `help` shows the same text. [Tables](tables.md) says what
-`X` and `y` may be, the [guide](guide.md) shows the names in use, and [Methods](methods.md) has the formulas."""
+Every public name, after `import hornbeam as hb`; `help` shows the same text.
+[Tables](tables.md) says what `X` and `y` may be, the [guide](guide.md) shows the names in use, and
+[Methods](methods.md) has the formulas."""
 Entry = tuple[str, str, str]
 
 

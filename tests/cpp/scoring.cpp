@@ -1,4 +1,4 @@
-// Scoring tables and single rows.
+// Scoring tables and single rows, and measuring losses.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -147,11 +147,61 @@ void wrong_shapes(Checks& check) {
   check.refuses("class", [&] { rows.predict_value(sample.matrix().row(0)); });
 }
 
+void one_pass(Checks& check) {
+  const Sample sample(700);
+  const hb::Scorer scorer(hb::train_c50(sample.classification(), {.trials = 3}));
+  const hb::Model& model = scorer.model();
+  std::vector<hb::ClassIndex> labels(sample.rows);
+  std::vector<double> shares(sample.rows * model.schema().classes.size());
+  std::vector<std::int64_t> leaves(sample.rows * model.trees().size());
+  std::vector<hb::Gaps> gaps(model.used_features().size());
+  scorer.score(sample.table(),
+               {.labels = labels, .probabilities = shares, .leaves = leaves, .gaps = gaps});
+
+  hb::RowScorer rows(scorer);
+  std::size_t agreeing = 0;
+  std::size_t missing = 0;
+  for (std::size_t i = 0; i < sample.rows; ++i) {
+    const hb::VectorView row = sample.matrix().row(i);
+    agreeing +=
+        rows.predict_class(row) == labels[i] && rows.apply(row) == leaves[i * model.trees().size()];
+    missing += std::isnan(sample.cells[i * Sample::kColumns]);
+  }
+  check.that(agreeing == sample.rows && shares == answers_of(model, sample.table()),
+             "one pass gives every result");
+  check.that(missing > 0 && gaps[0].feature == 0 && gaps[0].missing == missing,
+             "one pass counts gaps");
+  check.refuses("room for 3",
+                [&] { scorer.score(sample.table(), {.labels = std::span(labels).first(3)}); });
+}
+
+void losses_and_settings(Checks& check) {
+  const Sample sample(300);
+  const hb::Dataset data = sample.regression();
+  const std::vector<hb::Setting> given = {{"max_depth", std::int64_t{0}},
+                                          {"criterion", "absolute_error"s}};
+  const hb::Learner learner = hb::make_learner("cart", true, given);
+  const hb::Model model = hb::train_model(data, learner);
+  const hb::Subtree& root = model.data().pruning_path.back();
+  const hb::LossEstimate held_out = hb::cross_validate(data, learner);
+  const auto near = [](double a, double b) { return std::abs(a - b) < 1e-9 * b; };
+  check.that(model.data().loss == "absolute_error" &&
+                 near(hb::mean_loss(model, data).mean, root.train_error),
+             "the training loss is that of the pruning path");
+  check.that(held_out.folds == 10 && near(held_out.mean, root.cv_error) &&
+                 near(held_out.standard_error, root.cv_std),
+             "and so is the held-out loss");
+  check.that(near(hb::cross_validate(data, learner, {.validation = &data}).mean, root.train_error),
+             "a validation set stands in for folds");
+  check.refuses("c45 has no setting 'max_depth'", [&] { hb::make_learner("c45", false, given); });
+  check.refuses("no learner 'c50' for regression", [&] { hb::make_learner("c50", true, {}); });
+}
+
 }  // namespace
 
 void test_scoring(Checks& check) {
   for (const auto test : {rows_equal_batches_and_do_not_allocate, strided_views, level_names,
-                          threads_share_a_scorer, wrong_shapes}) {
+                          threads_share_a_scorer, wrong_shapes, one_pass, losses_and_settings}) {
     test(check);
   }
 }

@@ -1,8 +1,10 @@
 """CART against rpart's stored answers.
 
-What depends on a tie, or on one of the faults listed in docs/methods.md, is left out.
+What depends on a tie, or on one of the faults listed in docs/methods.md, is left out. The last test
+counts what is left in, so that a fault cannot excuse itself.
 """
 
+import functools
 import math
 from dataclasses import dataclass, field
 
@@ -94,9 +96,14 @@ def may_route_differently(c, key, node):
     )
 
 
-@pytest.fixture(scope="module", params=tables.runs_of("rpart"), ids="-".join)
+@pytest.fixture(params=tables.runs_of("rpart"), ids="-".join)
 def c(request):
-    c = fit(*request.param)
+    return compare(*request.param)
+
+
+@functools.cache
+def compare(name, run_name):
+    c = fit(name, run_name)
     pending = [(1, c.model.pruned(index=0).root)]
     while pending:
         key, node = pending.pop()
@@ -168,10 +175,14 @@ def test_pruning_table(c):
     assert not c.whole or len(path) == len(table["CP"])
 
 
+def has_comparable_folds(c):
+    transposed = (c.run.get("parms") or {}).get("loss")
+    return bool(c.whole and c.swapped and c.run["cptable_is_weakest_link"] and not transposed)
+
+
 def test_cross_validation(c):
     run = c.run
-    transposed = (run.get("parms") or {}).get("loss")
-    if not (c.whole and c.swapped and run["cptable_is_weakest_link"]) or transposed:
+    if not has_comparable_folds(c):
         pytest.skip("rpart's table is not a target")
     path = c.model.pruning_path[::-1]
     errors, spreads = path.cv_error / path.train_error[0], path.cv_std / path.train_error[0]
@@ -183,29 +194,57 @@ def test_cross_validation(c):
         assert np.all(abs(errors - run["cptable"]["xerror"]) <= run["cptable"]["xstd"])
 
 
+def with_near_copies(c):
+    return {key for key in c.swapped if near_copies(c.ours[key], c.theirs[key])}
+
+
+def has_comparable_importance(c):
+    return bool(c.whole and c.swapped and not with_near_copies(c))
+
+
 def test_importance(c):
-    if (
-        not c.whole
-        or any(near_copies(c.ours[key], c.theirs[key]) for key in c.swapped)
-        or not c.swapped
-    ):
+    if not has_comparable_importance(c):
         pytest.skip("the trees differ at a tie, or in a surrogate that rpart discards")
     wanted = np.array([c.run["importance"].get(name, 0) for name in c.model.features])
     assert c.model.pruned(index=0).feature_importances == pytest.approx(wanted / wanted.sum())
 
 
+def comparable_leaves(c, rows):
+    """For each row whose leaf the two trees must agree on, our node for rpart's leaf."""
+    doubtful = with_near_copies(c) if rows == "blanked" else set()
+    return {
+        row: c.ours[key].id
+        for row, key in enumerate(c.run[rows]["node"])
+        if key in c.ours
+        and c.ours[key].is_leaf
+        and not doubtful & {key >> up for up in range(1, 31)}
+    }
+
+
 @pytest.mark.parametrize("rows", ["train", "blanked"])
 def test_rows_reach_the_same_leaves(c, rows):
-    doubtful = (
-        {key for key in c.swapped if near_copies(c.ours[key], c.theirs[key])}
-        if rows == "blanked"
-        else set()
-    )
     leaves = c.model.pruned(index=0).apply(tables.blank(c.X) if rows == "blanked" else c.X)
-    compared = 0
-    for leaf, key in zip(leaves, c.run[rows]["node"], strict=True):
-        above = {key >> up for up in range(1, 31)}
-        if key in c.ours and c.ours[key].is_leaf and not above & doubtful:
-            assert leaf == c.ours[key].id
-            compared += 1
-    assert compared > 0 or not c.whole or 1 in doubtful
+    wanted = comparable_leaves(c, rows)
+    assert len(leaves) == len(c.run[rows]["node"])
+    assert {row: leaves[row] for row in wanted} == wanted
+
+
+def test_how_much_is_compared():
+    runs = [compare(*run) for run in tables.runs_of("rpart")]
+    found = {
+        "runs": len(runs),
+        "whole trees": sum(c.whole for c in runs),
+        "rpart's nodes": sum(len(c.theirs) for c in runs),
+        "nodes": sum(len(c.ours) for c in runs),
+        "splits": sum(len(c.swapped) for c in runs),
+        "surrogates": sum(
+            len(c.ours[key].surrogates) - len(near_copies(c.ours[key], c.theirs[key]))
+            for c in runs
+            for key in c.swapped
+        ),
+        "cross-validations": sum(map(has_comparable_folds, runs)),
+        "importances": sum(map(has_comparable_importance, runs)),
+        "rows": sum(len(comparable_leaves(c, "train")) for c in runs),
+        "rows with gaps": sum(len(comparable_leaves(c, "blanked")) for c in runs),
+    }
+    assert found == {}

@@ -1,4 +1,4 @@
-// How good a model or a learner is. docs/methods.md has the formulas.
+// How good a model or a learner is. docs/guide.md lists the losses.
 //
 // A row's loss is multiplied by its true class's factor, if priors or class weights gave one. A
 // label that the model never saw is always missed, at a cost of 1.

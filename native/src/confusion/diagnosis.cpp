@@ -16,8 +16,8 @@ namespace {
 
 using Shape = std::vector<std::size_t>;
 
-template <class Numbers>
-std::string joined(const Numbers& numbers) {
+template <class Range>
+std::string joined(const Range& numbers) {
   std::string text;
   for (const auto number : numbers) text += message(text.empty() ? "" : ", ", number);
   return text;
