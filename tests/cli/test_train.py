@@ -287,11 +287,12 @@ def test_a_class_weight_for_a_class_that_one_fold_lacks(cli):
             {"prune": "min", "costs": {1: {0: 2}}},
         ),
         (numeric, "--prune none", "CARTClassifier", {"prune": None}),
-        (regression, "--cv 0", "CARTRegressor", {}),
+        (regression, "--cv 0 --prune min", "CARTRegressor", {"prune": "min"}),
     ],
 )
 def test_a_validation_file_is_x_val(cli, noisy, workload, flags, learner, settings):
     X, y = noisy(workload, 300)
+    y = y.cast(pl.Int64 if y.dtype.is_integer() else pl.Float64)
     w = pl.Series("w", np.arange(300) % 3)
     table = X.with_columns(y, w)
     table[:200].write_csv("t.csv")
@@ -311,7 +312,9 @@ def test_a_validation_file_is_read_in_the_training_tables_types(cli):
     rows = "007,2020-01-01,S,true,1\n8,2020-01-02,L,false,2\nx9,2020-01-03,L,false,many\n"
     Path("t.csv").write_text("code,day,size,ripe,y\n" + rows * 4)
     Path("v.csv").write_text("code,day,size,ripe,y\n007,,S,TRUE,1\n8,,L,,2\n007,,S,,2\n8,,L,,\n")
-    summary = cli.json("train t.csv --target y --ordered size=S,L --validation v.csv --prune min")
+    summary = cli.json(
+        "train t.csv --target y --categorical y,code --ordered size=S,L --validation v.csv --prune min"
+    )
     assert summary["error"]["validation"] == pytest.approx(1 / 3)
     assert summary["notes"] == ["left out 1 row of v.csv with no target (the first is row 5)"]
 
@@ -331,3 +334,13 @@ def test_mistakes_in_a_validation_file_are_named(cli, text, flags, message):
     Path("t.csv").write_text("x,y\n1.5,a\n-2,b\n")
     Path("v.csv").write_text(text)
     assert message in cli.error(f"train t.csv --target y --validation v.csv {flags}")
+
+
+def test_new_levels_and_fractional_classes_in_a_validation_file(cli):
+    Path("t.csv").write_text("x,y\n" + "p,0.5\np,0.5\nq,1\n" * 4)
+    Path("v.csv").write_text("x,y\nq,1\nQ,1\n")
+    summary = cli.json(
+        "train t.csv --target y --task classification --validation v.csv --prune none"
+    )
+    assert summary["error"]["validation"] == 0.5
+    assert summary["notes"] == ["v.csv has new levels in 'x'; they count as missing"]

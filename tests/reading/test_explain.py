@@ -13,14 +13,16 @@ from support.specimens import KINDS, grown, specimen
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_ends_at_the_leaf_and_the_answer_that_scoring_gives(kind):
     model, X = specimen(kind)
-    X = X[::3]
+    X, trees = X[::3], model.trees
     for row, leaf, answer in zip(
         X.to_dict("records"), model.apply(X), model.predict(X), strict=True
     ):
         text = model.explain(row)
         reached = [int(id) for id in re.findall(r"Leaf (\d+) →", text)]
         assert set(np.ravel(leaf)) <= set(reached)
-        assert len(reached) == np.size(leaf) or "divided:" in text
+        ends = [m.child for m in model.trace(row) if trees[m.tree].node(m.child).is_leaf]
+        assert sorted(reached) == sorted(ends + [0] * sum(tree.depth == 0 for tree in trees))
+        assert ("divided:" in text) == (len(reached) > np.size(leaf))
         said = re.search(r"^Answer: (\S+)", text, re.MULTILINE)[1]
         if model.classes is None:
             assert float(said) == pytest.approx(answer, rel=1e-5)

@@ -137,6 +137,8 @@ def test_rules_that_grow_as_the_square_are_refused():
 def test_a_split_with_thousands_of_branches():
     levels = [f"level {i}" for i in range(3000)]
     model = hb.ID3Classifier().fit({"x": levels}, np.arange(3000) % 3).model_
+    root = model.root
+    assert root.split.levels is root.split.levels, "grouped once, or a picture takes quadratic time"
     check_views(model, ["level 7"])
     assert "+ 2500 branches" in svg_texts(model.to_svg())
 

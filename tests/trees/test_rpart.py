@@ -247,4 +247,15 @@ def test_how_much_is_compared():
         "rows": sum(len(comparable_leaves(c, "train")) for c in runs),
         "rows with gaps": sum(len(comparable_leaves(c, "blanked")) for c in runs),
     }
-    assert found == {}
+    assert found == {
+        "runs": 23,
+        "whole trees": 21,
+        "rpart's nodes": 263,
+        "nodes": 223,
+        "splits": 101,
+        "surrogates": 266,
+        "cross-validations": 17,
+        "importances": 12,
+        "rows": 35_019,
+        "rows with gaps": 33_082,
+    }

@@ -59,7 +59,8 @@ cdef class Split:
     cdef readonly double clearance, improvement, gain
     cdef readonly int low_branch
     cdef object grouped_levels
-    cdef Node node
+    cdef BaseModel model
+    cdef size_t n_children
     cdef const core.Split* split
 
     # So that dataclasses.replace and asdict take a Split.
@@ -89,8 +90,8 @@ cdef class Split:
         """In a split by levels, a tuple of them for each child. Any other counts as missing."""
         if self.grouped_levels is not None or self.kind != "levels" or not self.split:
             return self.grouped_levels
-        known = self.node.model.feature_list()[self.split.feature].levels
-        groups = [[] for _ in self.node.child_ids]
+        known = self.model.feature_list()[self.split.feature].levels
+        groups = [[] for _ in range(self.n_children)]
         for code, branch in self.level_branches:
             groups[branch].append(known[code])
         if self.cut is not None:
@@ -123,7 +124,7 @@ cdef Split view_split(Node node, size_t position):
     cdef const core.Split* split = &node.view().splits[position]
     cdef tuple features = node.model.feature_list()
     cdef size_t i
-    self.node = node
+    self.model, self.n_children = node.model, node.view().n_children
     self.split = split
     self.kind = SPLIT_KINDS[<uint8_t>split.kind]
     self.feature = features[split.feature].name
@@ -173,6 +174,9 @@ cdef class Node:
     cdef readonly bint is_leaf, has_surrogates
     cdef readonly double weight, share, risk
     cdef readonly int tn
+    # Kept, since a picture asks for a split's levels once for every branch.
+    cdef Split primary
+    cdef tuple cached_surrogates
 
     def __init__(self, BaseModel model not None, size_t tree, size_t id):
         self.model, self.tree, self.id = model, tree, id
@@ -199,17 +203,22 @@ cdef class Node:
     @property
     def splits(self):
         """The tests in the order tried: `split`, then `surrogates`."""
-        return tuple([view_split(self, i) for i in range(self.view().splits.size())])
+        return () if self.is_leaf else (self.split, *self.surrogates)
 
     @property
     def split(self):
         """The primary test; None in a leaf."""
-        return None if self.is_leaf else view_split(self, 0)
+        if self.primary is None and not self.is_leaf:
+            self.primary = view_split(self, 0)
+        return self.primary
 
     @property
     def surrogates(self):
         """The tests that are tried in order when `split` cannot tell."""
-        return self.splits[1:]
+        if self.cached_surrogates is None:
+            count = self.view().splits.size()
+            self.cached_surrogates = tuple([view_split(self, i) for i in range(1, count)])
+        return self.cached_surrogates
 
     @property
     def fallback(self):

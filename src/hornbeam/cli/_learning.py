@@ -206,7 +206,8 @@ def learn(
                 "use `hornbeam evaluate` on the saved model"
             )
         y_val = _target_for(task, other)
-        y_val = y_val.cast(pl.String) if target.dtype == pl.String else y_val
+        if target.dtype != data.target.values.dtype:  # fractions as classes, which go by their text
+            y_val = other.target.values.cast(data.target.values.dtype).cast(pl.String)
         held_out = {"X_val": other.features, "y_val": y_val, "sample_weight_val": other.weights}
     elif algorithm == Algorithm.cart and estimator.prune and estimator.cp is None:
         held_out = {"groups": data.groups}
@@ -219,6 +220,13 @@ def learn(
     rows = (source, target, data.weights)
     with _in_flags(notes), progress_bar("Growing trees") as show:
         model: hb.Model = estimator.fit(*rows, progress=show, **held_out).model_
+
+    if other is not None:
+        gaps = model.count_gaps(other.features, n_jobs=settings.n_jobs)
+        if unseen := [name for name in gaps if gaps[name].unseen]:
+            notes.add(
+                f"{other.target.file} has new levels in {listed(unseen)}; they count as missing"
+            )
 
     errors = Errors(loss_name(model), model.mean_loss(*rows, n_jobs=settings.n_jobs).mean)
     path = model.pruning_path
