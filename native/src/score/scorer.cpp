@@ -30,50 +30,63 @@ void add_gaps(const BoundTable& table, std::span<const std::uint32_t> features, 
   }
 }
 
+/// Writes the block's rows of `out.leaves` and `out.values`, for one tree.
+void write_leaves(const Plan& plan, BlockScorer& block, std::size_t tree, std::size_t first,
+                  const ScoreOutputs& out) {
+  if (!out.leaves.empty()) {
+    const std::size_t trees = plan.compact_trees.size();
+    std::int64_t* leaves = &out.leaves[first * trees + tree];
+    block.for_each_leaf(tree, [=](std::size_t i, std::uint32_t leaf) { leaves[i * trees] = leaf; });
+  }
+  if (!out.values.empty()) {
+    const double* by_node = plan.values.data();
+    double* values = &out.values[first];
+    block.for_each_leaf(tree,
+                        [=](std::size_t i, std::uint32_t leaf) { values[i] = by_node[leaf]; });
+  }
+}
+
+/// Leaves the block's votes in block.votes, and its leaves in `out`.
+void gather_votes(const Plan& plan, BlockScorer& block, std::size_t first, std::size_t rows,
+                  const ScoreOutputs& out) {
+  const std::size_t classes = plan.classes();
+  block.votes.assign(rows * classes, 0);
+  for (std::size_t tree = 0; tree < plan.compact_trees.size(); ++tree) {
+    write_leaves(plan, block, tree, first, out);
+    block.for_each_answer(
+        tree, [classes, votes = block.votes.data()](std::size_t i, const Answer& answer) {
+          cast_vote({votes + i * classes, classes}, answer);
+        });
+  }
+}
+
 /// The one pass. Fills the values, leaves and gaps of `out`, and calls take(row, answer) for each
 /// row unless `take` is null. That is a template argument so that each loop does only its own work.
 template <class Take>
 void score_table(const Plan& plan, const Table& table, const ScoreOutputs& out,
                  const Execution& run, const Take& take) {
-  constexpr bool kClassifies = !std::is_null_pointer_v<Take>;
   const std::size_t trees = plan.compact_trees.size();
-  const std::size_t classes = plan.classes();
   const auto used = plan.model.used_features();
   // Each task counts gaps apart from the others.
   std::vector<Gaps> gaps((table.rows / kScoredRowsPerTask + 1) * out.gaps.size());
+  const auto score_block = [&](BlockScorer& block, std::size_t first, std::size_t rows) {
+    if constexpr (std::is_null_pointer_v<Take>) {
+      for (std::size_t tree = 0; tree < trees; ++tree) write_leaves(plan, block, tree, first, out);
+    } else if (trees == 1) {
+      write_leaves(plan, block, 0, first, out);
+      block.for_each_answer(0,
+                            [=](std::size_t i, const Answer& answer) { take(first + i, answer); });
+    } else {
+      gather_votes(plan, block, first, rows, out);
+      const std::size_t classes = plan.classes();
+      for (std::size_t i = 0; i < rows; ++i)
+        take(first + i, count_votes({&block.votes[i * classes], classes}));
+    }
+    if (!out.gaps.empty())
+      add_gaps(block.table(), used, first, rows, &gaps[first / kScoredRowsPerTask * used.size()]);
+  };
   ThreadPool threads(run, table.rows / kScoredRowsPerTask);
-  for_each_block(
-      plan, table, threads, [&](BlockScorer& block, std::size_t first, std::size_t rows) {
-        const auto votes_of = [&](std::size_t i) {
-          return std::span(block.votes).subspan(i * classes, classes);
-        };
-        if (kClassifies && trees > 1) block.votes.assign(rows * classes, 0);
-        for (std::size_t tree = 0; tree < trees; ++tree) {
-          if (!out.leaves.empty())
-            block.for_each_leaf(
-                tree, [leaves = &out.leaves[first * trees + tree], trees](
-                          std::size_t i, std::uint32_t leaf) { leaves[i * trees] = leaf; });
-          if constexpr (!kClassifies) {
-            if (out.values.empty()) continue;
-            block.for_each_leaf(
-                tree, [values = &out.values[first], by_node = plan.values.data()](
-                          std::size_t i, std::uint32_t leaf) { values[i] = by_node[leaf]; });
-          } else if (trees == 1) {
-            block.for_each_answer(
-                tree, [=](std::size_t i, const Answer& answer) { take(first + i, answer); });
-          } else {
-            block.for_each_answer(
-                tree, [&](std::size_t i, const Answer& answer) { cast_vote(votes_of(i), answer); });
-          }
-        }
-        if constexpr (kClassifies) {
-          for (std::size_t i = 0; i < rows && trees > 1; ++i)
-            take(first + i, count_votes(votes_of(i)));
-        }
-        if (!out.gaps.empty())
-          add_gaps(block.table(), used, first, rows,
-                   &gaps[first / kScoredRowsPerTask * used.size()]);
-      });
+  for_each_block(plan, table, threads, score_block);
   for (std::size_t j = 0; j < out.gaps.size(); ++j) out.gaps[j] = {used[j]};
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     out.gaps[i % used.size()].missing += gaps[i].missing;

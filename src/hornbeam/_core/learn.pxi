@@ -54,14 +54,14 @@ cdef class HoldOut:
 
 cdef object plain_setting(str name, object value):
     """As a type that the core has. Any other goes as text, for the core's message to show."""
-    if isinstance(value, (bool, np.bool_)):
-        return bool(value)
-    if isinstance(value, (int, np.integer)):
-        if not -(2**63) <= value < 2**63:
+    if value is None or isinstance(value, (bool, float, str)):
+        return value
+    if isinstance(value, int) or isinstance(value, numbers.Integral):
+        if int(value).bit_length() > 63:
             raise ValueError(f"{name} is too large, got {value}")
         return int(value)
-    if value is None or isinstance(value, (float, str)):
-        return value
+    if isinstance(value, np.bool_):
+        return bool(value)
     return float(value) if isinstance(value, numbers.Real) else repr(value)
 
 

@@ -92,7 +92,7 @@ def _read_all(
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"the files in {path} differ in their columns' types: {error}") from None
     if frame.is_empty():
-        raise ValueError(f"{path} has no rows to train on")
+        raise ValueError(f"{path} has no rows")
     rows = np.concatenate([batch.rows for batch in batches])
     several = batches[0].file != batches[-1].file
     where = f"one of the files in {path}" if several else batches[0].file
