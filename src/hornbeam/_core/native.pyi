@@ -69,6 +69,7 @@ class Split:
     low_branch: Final[int]
     level_branches: Final[list[tuple[int, int]]]
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    __match_args__: ClassVar[tuple[str, ...]]
     def __init__(self, *fields: Any, **by_name: Any) -> None: ...
 
 @disjoint_base
