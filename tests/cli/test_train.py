@@ -313,7 +313,8 @@ def test_a_validation_file_is_read_in_the_training_tables_types(cli):
     Path("t.csv").write_text("code,day,size,ripe,y\n" + rows * 4)
     Path("v.csv").write_text("code,day,size,ripe,y\n007,,S,TRUE,1\n8,,L,,2\n007,,S,,2\n8,,L,,\n")
     summary = cli.json(
-        "train t.csv --target y --categorical y,code --ordered size=S,L --validation v.csv --prune min"
+        "train t.csv --target y --categorical y,code --ordered size=S,L --validation v.csv",
+        "--prune=min",
     )
     assert summary["error"]["validation"] == pytest.approx(1 / 3)
     assert summary["notes"] == ["left out 1 row of v.csv with no target (the first is row 5)"]
@@ -344,3 +345,30 @@ def test_new_levels_and_fractional_classes_in_a_validation_file(cli):
     )
     assert summary["error"]["validation"] == 0.5
     assert summary["notes"] == ["v.csv has new levels in 'x'; they count as missing"]
+
+
+def test_the_report_follows_the_seed_and_the_weights(cli, noisy):
+    X, y = noisy()
+    w = np.arange(len(y)) % 3
+    X.with_columns(y, w=w).write_csv("t.csv")
+    summary = cli.json("train t.csv --target y --sample-weight w --algorithm c45 --random-state 7")
+    found = hb.cross_validate(hb.C45Classifier(), X, y, w, random_state=7)
+    assert found != hb.cross_validate(hb.C45Classifier(), X, y, w)
+    error = summary["error"]
+    assert (
+        summary["loss"],
+        error["cross_validated"],
+        error["standard_error"],
+        error["folds"],
+    ) == found
+    said = hb.C45Classifier().fit(X, y, w).predict(X)
+    assert summary["confusion"]["matrix"] == hb.confusion_matrix(y, said, sample_weight=w).tolist()
+
+
+def test_pruning_gives_its_own_standard_error_and_count_of_folds(cli, noisy):
+    X, y = noisy()
+    X.with_columns(y, g=np.arange(len(y)) % 4).write_csv("t.csv")
+    summary = cli.json("train t.csv --target y --groups g --prune min")
+    (row,) = (r for r in summary["pruning_path"] if r["index"] == summary["pruned_tree_index"])
+    assert summary["error"]["standard_error"] == row["cv_std"] > 0
+    assert summary["error"]["folds"] == 4

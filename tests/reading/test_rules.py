@@ -141,3 +141,8 @@ def test_rules_are_a_sequence_that_pickles():
     assert isinstance(rules, hb.Rules)
     assert sum(rule.support for rule in rules) == pytest.approx(1)
     assert list(pickle.loads(pickle.dumps(rules))) == list(rules[:])
+
+
+def test_confidence_is_that_of_the_answer_even_if_another_class_is_commoner():
+    (rule,) = grown({"x": [0] * 5}, list("aaaab"), costs={"b": {"a": 9}}).rules()
+    assert (rule.value, rule.confidence) == ("b", 0.2)

@@ -166,3 +166,15 @@ def test_one_pass_gives_what_the_separate_calls_do(kind):
         for name, gaps in model.count_gaps(few).items()
     }
     assert model.predict_all(few)[1:] == (None, None, None)
+
+
+def test_small_weights_count_as_rows_in_the_standard_error():
+    model = hb.C45Classifier().fit(X, Y).model_
+    assert model.mean_loss(X, Y, 1e-3) == pytest.approx(model.mean_loss(X, Y))
+
+
+def test_a_fold_may_lack_the_only_class_that_costs_anything():
+    """Without `rare`, every cost is 0, which a fit on its own would refuse."""
+    x, y = [0] * 5 + [2] * 5 + [3], ["a"] * 5 + ["z"] * 5 + ["rare"]
+    tree = hb.C50Classifier(costs=[[0, 0, 0], [4, 0, 4], [0, 0, 0]])
+    assert hb.cross_validate(tree, {"x": x}, y, cv=11).mean == pytest.approx(4 / 11)
