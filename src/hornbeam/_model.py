@@ -16,6 +16,8 @@ from hornbeam._types import Array, Move, public
 if TYPE_CHECKING:
     from hornbeam._render.rules import Rules
 
+_READ_AS_THEY_ARE = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 @public
 class Gaps(NamedTuple):
@@ -87,6 +89,8 @@ class Model(native.BaseModel):
         return native.RowScorer(self, partial(tables.row_table, expected=self._expected))
 
     def _table(self, X: Any) -> native.Table:
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READ_AS_THEY_ARE:
+            return native.Table.from_matrix(X)
         return tables.scoring_table(tables.open_table(X), self._expected)
 
     def _by_name(self, gaps: list[tuple[int, int, int]]) -> dict[str, Gaps]:
@@ -112,7 +116,7 @@ class Model(native.BaseModel):
         X, n_jobs
             As for `predict`.
         """
-        return self._scorer.score(self._table(X), n_jobs, proba=True)[1]
+        return self._scorer.predict_proba(self._table(X), n_jobs)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The id of each row's leaf, with a column for each tree if there are several.

@@ -150,11 +150,11 @@ def assemble(
 class Scorer:
     def __new__(cls, model: BaseModel) -> Scorer: ...
     def predict(self, table: Table, n_jobs: int | None) -> Array: ...
+    def predict_proba(self, table: Table, n_jobs: int | None) -> Array: ...
     def score(
         self,
         table: Table,
         n_jobs: int | None,
-        *,
         answers: bool = False,
         proba: bool = False,
         leaves: bool = False,

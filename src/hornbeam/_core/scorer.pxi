@@ -1,5 +1,6 @@
 # Scoring tables and single rows.
 
+cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libcpp.memory cimport unique_ptr
@@ -18,6 +19,7 @@ cdef void* start_of(object array) except? NULL:
     return <void*>view_of_matrix(array).data
 
 
+@cython.final
 cdef class Scorer:
     cdef unique_ptr[core.Scorer] scorer
     cdef size_t n_classes, n_trees, n_used
@@ -30,9 +32,12 @@ cdef class Scorer:
         self.n_used = model.get().used_features().size()
         self.scorer.reset(new core.Scorer(model.get()[0]))
 
-    def score(
-        self, Table table not None, n_jobs, *, bint answers=False, bint proba=False,
-        bint leaves=False, bint gaps=False,
+    def predict_proba(self, Table table not None, n_jobs):
+        return self.score(table, n_jobs, answers=False, proba=True)[1]
+
+    cpdef tuple score(
+        self, Table table, n_jobs, bint answers=False, bint proba=False, bint leaves=False,
+        bint gaps=False,
     ):
         """One pass. Each of the four results is None unless it is asked for."""
         cdef size_t rows = table.table.rows
@@ -123,12 +128,12 @@ cdef class RowScorer:
         for feature in self.used:
             position = feature[0]
             item = (<dict>row).get(feature[1], ABSENT) if by_name else row[position]
-            if item is None:
+            if type(item) is float and (feature[2] is None or item != item):
+                cells[position] = item
+            elif item is None:
                 continue
-            if type(item) is float and item != item:
-                continue
-            if feature[2] is None:
-                if type(item) not in (float, int) and not isinstance(item, NUMPY_NUMBERS):
+            elif feature[2] is None:
+                if type(item) is not int and not isinstance(item, NUMPY_NUMBERS):
                     return False
                 cells[position] = float(item)
             elif type(item) in (str, int, float, bool) and item in <dict>feature[2]:
