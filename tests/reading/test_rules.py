@@ -36,7 +36,7 @@ def check_against_apply(model, X):
         met = [(r.tree, r.leaf) for r in rules if all(meets(row, c, model) for c in r.conditions)]
         unsettled = {
             tree
-            for tree, node, _, split, _ in model._row_scorer.trace(row)
+            for tree, node, _, split, _ in model.trace(row)
             if split != 0
             and (model.missing_rule == "fractional" or model.trees[tree].node(node).surrogates)
         }
@@ -141,3 +141,8 @@ def test_rules_are_a_sequence_that_pickles():
     assert isinstance(rules, hb.Rules)
     assert sum(rule.support for rule in rules) == pytest.approx(1)
     assert list(pickle.loads(pickle.dumps(rules))) == list(rules[:])
+
+
+def test_confidence_is_that_of_the_answer_even_if_another_class_is_commoner():
+    (rule,) = grown({"x": [0] * 5}, list("aaaab"), costs={"b": {"a": 9}}).rules()
+    assert (rule.value, rule.confidence) == ("b", 0.2)
