@@ -89,6 +89,9 @@ class Model {
   Model pruned_to_cp(double cp) const;
 
  private:
+  friend Model model_from_learner(ModelData data);
+  Model(ModelData data, bool check_nodes);
+
   struct State;
   std::shared_ptr<const State> state_;
 };

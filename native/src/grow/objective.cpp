@@ -6,6 +6,7 @@
 
 #include "data/class_runs.hpp"
 #include "model/labelling.hpp"
+#include "model/loss.hpp"
 #include "split/absolute_error.hpp"
 #include "split/squared_error.hpp"
 
@@ -101,16 +102,14 @@ std::unique_ptr<Criterion> ClassObjective::make_criterion() const {
 
 double ClassObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {
   const std::size_t actual = truth.labels[row];
-  if (settings_.brier) {
-    const double factor = factor_of(settings_.rules.factors, actual);
-    const auto [mass, purity] = mass_and_purity(node, settings_.rules.factors);
-    return factor * (1 + purity - (mass > 0 ? 2 * node.counts[actual] * factor / mass : 0));
-  }
-  const std::size_t answer = index(node.label);
-  const double cost = settings_.costs.empty()
-                          ? actual != answer
-                          : settings_.costs[actual * node.counts.size() + answer];
-  return factor_of(settings_.factors, actual) * cost;
+  const std::size_t classes = table_.schema().classes.size();
+  if (!settings_.brier)
+    return factor_of(settings_.factors, actual) *
+           label_loss(settings_.costs, classes, actual, index(node.label));
+  const std::vector<double>& factors = settings_.rules.factors;
+  return factor_of(factors, actual) * brier_loss(classes, actual, [&](std::size_t k) {
+           return node.counts[k] * factor_of(factors, k);
+         });
 }
 
 void RegressionObjective::summarise(const Sample& sample, bool, Node& node, RowLoops loops) const {
@@ -196,8 +195,8 @@ std::unique_ptr<Criterion> RegressionObjective::make_criterion() const {
 }
 
 double RegressionObjective::loss(const Node& node, const Truth& truth, std::uint32_t row) const {
-  const double residual = truth.values[row] - node.value;
-  return absolute_ ? std::abs(residual) : residual * residual;
+  return regression_loss(absolute_ ? Loss::absolute_error : Loss::squared_error, truth.values[row],
+                         node.value);
 }
 
 }  // namespace hornbeam

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+
 #include <numeric>
 
 #include "support/simd.hpp"
@@ -146,35 +146,20 @@ void Partition::scatter(std::span<const Entry> order, Entry* out, Scratch& scrat
   }
 }
 
-const std::uint16_t* Partition::list_by_entry() {
-  if (entry_for(parent_.size) > 1 << 16) return nullptr;
-  std::uint16_t* table = by_entry_.reserve(entry_for(parent_.size));
-  vectorised(CpuPath::avx2, [table, destinations = destinations_.data(), size = parent_.size] {
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::uint64_t twice = destinations[i] | destinations[i] << 16;
-      const std::uint64_t with_each_flag = (twice | twice << 32) + 0x0003'0002'0001'0000;
-      std::memcpy(table + 4 * i, &with_each_flag, sizeof with_each_flag);
-    }
-  });
-  return table;
-}
-
-void Partition::move_orders(std::size_t orders, std::array<bool, 2> wanted, ColumnLoop& columns) {
+void Partition::move_orders(std::size_t orders, bool only_first_child, ColumnLoop& columns) {
   const bool in_place = joined_.rows == parent_.rows;
   if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
   if (orders == 0) return;
   for (std::size_t branch = 0; branch < children_.size(); ++branch)
     children_[branch].cells = joined_.cells + starts_[branch];
   const CpuPath cpu = columns.threads().cpu();
-  const std::uint16_t* by_entry =
-      orders > 2 && two_ways_ && cpu == CpuPath::avx2 ? list_by_entry() : nullptr;
   columns.for_each(orders, parent_.size, [&](std::size_t slot, Scratch& scratch) {
     const std::span<const Entry> order = parent_.order(slot);
     Entry* out = joined_.cells + slot * joined_.cell_stride;
     Entry* spare = scratch.entries.reserve(parent_.size);
     if (two_ways_)
       return part_two_ways(
-          {order, destinations_.data(), packed_, by_entry, starts_[1], out, spare, wanted}, cpu);
+          {order, destinations_.data(), packed_, starts_[1], out, spare, !only_first_child}, cpu);
     scatter(order, in_place ? spare : out, scratch);
     if (in_place) std::copy_n(spare, order.size(), out);
   });
@@ -191,7 +176,8 @@ Sample subsample(const TrainingTable& table, const Sample& sample,
   Partition partition;
   const std::span<const Sample> parts =
       partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
-  partition.move_orders(table.stored_as(Storage::presorted).size(), {true, false}, columns);
+  partition.move_orders(table.stored_as(Storage::presorted).size(), /*only_first_child=*/true,
+                        columns);
   return parts.front();
 }
 

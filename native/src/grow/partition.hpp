@@ -30,15 +30,14 @@ class Partition {
                                     std::span<const std::size_t> rows_of_branch,
                                     std::span<const double> shares, RowLoops loops);
 
-  /// Moves this many orders. Only needed if some child will be split in turn, and of two
-  /// children only for those that are `wanted`.
-  void move_orders(std::size_t orders, std::array<bool, 2> wanted, ColumnLoop& columns);
+  /// Moves this many orders. Only needed if some child will be split in turn.
+  void move_orders(std::size_t orders, bool only_first_child, ColumnLoop& columns);
 
  private:
   void lay_out_children(bool divided);
   void move_two_ways(std::uint32_t* rows, double* weights, RowLoops loops);
   void move_many_ways(std::uint32_t* rows, double* weights);
-  const std::uint16_t* list_by_entry();
+
   void scatter(std::span<const Entry> order, Entry* out, Scratch& scratch) const;
 
   Sample parent_;
@@ -52,7 +51,7 @@ class Partition {
   Buffer<Entry> destinations_;  // by position; for a divided row, where its copies are listed
   Buffer<PackedBranches> packed_memory_;
   PackedBranches* packed_ = nullptr;
-  Buffer<std::uint16_t> by_entry_;
+
   Buffer<Entry> copies_;
   Buffer<std::uint32_t> spare_rows_;
   Buffer<double> spare_weights_;

@@ -42,13 +42,6 @@ HORNBEAM_AVX2 inline __m256i look_up(const Entry* destinations, const Entry* ent
                             _mm256_blend_epi32(pair(4), pair(6), 0b11001100), 0b11110000);
 }
 
-/// The same in half the instructions, from a table that an entry indexes as it is.
-HORNBEAM_AVX2 inline __m256i look_up(const std::uint16_t* by_entry, const Entry* entries) {
-  const auto at = [=](int lane) { return static_cast<short>(by_entry[entries[lane]]); };
-  return _mm256_cvtepu16_epi32(
-      _mm_setr_epi16(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)));
-}
-
 HORNBEAM_AVX2 inline __m256i count_bits(__m256i lanes) {
   const __m256i in_nibble =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
@@ -89,48 +82,69 @@ HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t 
   return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
 }
 
-enum class Source : std::uint8_t { by_entry, by_position, packed };
-
-/// Unless they are packed, entries must be below 2^31.
-template <Source kSource, bool kLeft = true, bool kRight = true>
-HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
-  constexpr bool kPacked = kSource == Source::packed;
-  const std::uint16_t* by_entry = job.by_entry;
+HORNBEAM_AVX2 void part_packed(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
-  const __m256i flags = _mm256_set1_epi32(kFlags);
-  const Entry* destinations = job.destinations;
   const PackedBranches* packed = job.packed;
   const std::size_t left_rows = job.left_rows;
   const Entry* from = job.cells.data();
   const std::size_t whole = job.cells.size() / 8 * 8;
   Entry* left = job.out;
   Entry* right = job.spare;
-  std::size_t i = 0;
-#pragma GCC unroll 2
-  for (; i < whole; i += 8) {
-    __m256i moved;
-    if constexpr (kSource == Source::by_entry) {
-      moved = look_up(by_entry, from + i);
-    } else {
-      moved = kPacked ? work_out(packed, left_rows, from + i) : look_up(destinations, from + i);
-      moved |= avx2::load(from + i) & flags;
-    }
-    const __m256i as_right = _mm256_sub_epi32(moved, boundary);
-    const unsigned goes_left =
-        kPacked ? avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved)) ^ 0xFF
-                : avx2::signs(as_right);
-    if constexpr (kLeft) avx2::store_lanes(left, moved, goes_left);
-    if constexpr (kRight) avx2::store_lanes(right, as_right, goes_left ^ 0xFF);
-    left += std::popcount(goes_left);
-    right += 8 - std::popcount(goes_left);
+  for (std::size_t i = 0; i < whole; i += 8) {
+    const __m256i moved =
+        work_out(packed, left_rows, from + i) | (avx2::load(from + i) & _mm256_set1_epi32(kFlags));
+    const unsigned goes_right =
+        avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved));
+    avx2::store_lanes(left, moved, goes_right ^ 0xFF);
+    avx2::store_lanes(right, _mm256_sub_epi32(moved, boundary), goes_right);
+    left += 8 - std::popcount(goes_right);
+    right += std::popcount(goes_right);
   }
-  part_portable(job, i, left, right);
+  part_portable(job, whole, left, right);
 }
 
-template <Source kSource>
-void part_wanted(const TwoWay& job) {
-  if (!job.wanted[0]) return part_avx2<kSource, false, true>(job);
-  return job.wanted[1] ? part_avx2<kSource>(job) : part_avx2<kSource, true, false>(job);
+/// Where nearly all entries go, if they do.
+enum class Lean : std::uint8_t { none, left, right };
+
+/// Four entries at a time: moving lanes within half a register is so much cheaper than across a
+/// whole one that eight take longer. Entries must be below 2^31.
+template <Lean kLean>
+HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
+  const __m128i boundary = _mm_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
+  const Entry* destinations = job.destinations;
+  const Entry* from = job.cells.data();
+  const std::size_t whole = job.cells.size() / 4 * 4;
+  Entry* left = job.out;
+  Entry* right = job.spare;
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < whole; i += 4) {
+    const auto at = [=](std::size_t lane) {
+      return static_cast<int>(destinations[position_of(from[i + lane])]);
+    };
+    const __m128i moved = _mm_setr_epi32(at(0), at(1), at(2), at(3)) |
+                          (avx2::load_half(from + i) & _mm_set1_epi32(kFlags));
+    const __m128i as_right = _mm_sub_epi32(moved, boundary);
+    const std::size_t goes_left = avx2::signs(as_right);
+    if (kLean != Lean::none && goes_left == (kLean == Lean::left ? 0xF : 0)) [[likely]] {
+      Entry*& side = kLean == Lean::left ? left : right;
+      avx2::store(side, kLean == Lean::left ? moved : as_right);
+      side += 4;
+      continue;
+    }
+    avx2::store_lanes(left, moved, goes_left);
+    avx2::store_lanes(right, as_right, goes_left ^ 0xF);
+    left += std::popcount(goes_left);
+    right += 4 - std::popcount(goes_left);
+  }
+  part_portable(job, whole, left, right);
+}
+
+void part_by_lean(const TwoWay& job) {
+  constexpr std::size_t kRarePart = 80;
+  const std::size_t rare = job.cells.size() / kRarePart;
+  if (job.left_rows <= rare) return part_avx2<Lean::right>(job);
+  return job.cells.size() - job.left_rows <= rare ? part_avx2<Lean::left>(job)
+                                                  : part_avx2<Lean::none>(job);
 }
 
 /// Returns what is left to do. A vector store runs past its rows, so near the end of a side, where
@@ -219,11 +233,9 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
 
 void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
-  if (job.packed && cpu != CpuPath::portable) return part_avx2<Source::packed>(job);
+  if (job.packed && cpu != CpuPath::portable) return part_packed(job);
   if (cpu == CpuPath::avx512) return part_avx512(job);
-  if (cpu == CpuPath::avx2)
-    return job.by_entry ? part_wanted<Source::by_entry>(job)
-                        : part_wanted<Source::by_position>(job);
+  if (cpu == CpuPath::avx2) return part_by_lean(job);
 #endif
   part_portable(job, 0, job.out, job.spare);
 }
@@ -249,7 +261,7 @@ void part_rows(const RowsTwoWay& job, [[maybe_unused]] CpuPath cpu) {
 
 void part_two_ways(const TwoWay& job, CpuPath cpu) {
   part(cpu, job);
-  if (job.wanted[1])
+  if (job.right_is_wanted)
     std::copy_n(job.spare, job.cells.size() - job.left_rows, job.out + job.left_rows);
 }
 

@@ -14,6 +14,7 @@
 #include "model/answers.hpp"
 #include "model/labelling.hpp"
 #include "model/subtree.hpp"
+#include "model/voting.hpp"
 #include "prune/error_based.hpp"
 #include "prune/weakest_link.hpp"
 
@@ -198,7 +199,7 @@ class Booster {
                                   ? walker.answer(tree, answers, table_.row(rows[i]))
                                   : answers.at(leaves[i]);
         answers_[rows[i]] = index(answer.label);
-        votes_[rows[i] * classes_ + index(answer.label)] += answer.confidence;
+        cast_vote(std::span(votes_).subspan(rows[i] * classes_, classes_), answer);
       }
     });
   }

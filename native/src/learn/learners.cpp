@@ -9,6 +9,7 @@
 
 #include "learn/recipes.hpp"
 #include "model/loss.hpp"
+#include "model/validate.hpp"
 #include "support/message.hpp"
 
 namespace hornbeam {
@@ -188,7 +189,7 @@ Model recorded(ModelData model, Settings settings) {
   model.combination = model.trees.size() > 1 ? "vote" : "single";
   model.settings = std::move(recorder.settings);
   model.loss = loss_of(std::move(settings));
-  return Model(std::move(model));
+  return model_from_learner(std::move(model));
 }
 
 }  // namespace

@@ -32,8 +32,18 @@ struct Model::State {
   std::vector<std::uint32_t> used_features;
 };
 
-Model::Model(ModelData data) {
-  validate(data);
+Model model_from_learner(ModelData data) {
+#ifdef NDEBUG
+  return {std::move(data), false};
+#else
+  return {std::move(data), true};
+#endif
+}
+
+Model::Model(ModelData data) : Model(std::move(data), true) {}
+
+Model::Model(ModelData data, bool check_nodes) {
+  validate(data, check_nodes);
   const auto state = std::make_shared<State>();
   state->data = std::move(data);
   state_ = state;
@@ -41,14 +51,15 @@ Model::Model(ModelData data) {
   const Tree& stored = state->data.trees.front();
   const std::int32_t index = state->data.pruned_tree_index;
   const auto is_cut = [&](const Node& node) { return !node.is_leaf() && node.tn <= index; };
-  if (std::ranges::any_of(stored.nodes, is_cut)) state->pruned.push_back(subtree_at(stored, index));
+  if (index >= 0 && std::ranges::any_of(stored.nodes, is_cut))
+    state->pruned.push_back(subtree_at(stored, index));
 
-  std::vector<bool> used(schema().features.size());
+  std::vector<std::uint8_t> used(schema().features.size());
   for_each_split(trees(), [&](const Split& split) {
-    for_each_feature(split, [&](std::uint32_t feature) { used[feature] = true; });
+    for_each_feature(split, [&](std::uint32_t feature) { used[feature] = 1; });
   });
   for (std::uint32_t feature = 0; feature < used.size(); ++feature) {
-    if (used[feature]) state->used_features.push_back(feature);
+    if (used[feature] != 0) state->used_features.push_back(feature);
   }
 }
 

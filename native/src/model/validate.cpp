@@ -147,7 +147,7 @@ void check_record(const ModelData& data) {
 
 }  // namespace
 
-void validate(const ModelData& data) {
+void validate(const ModelData& data, bool check_nodes) {
   const std::size_t classes = data.schema.classes.size();
   check_record(data);
   check_schema(data.schema);
@@ -162,7 +162,7 @@ void validate(const ModelData& data) {
               std::ranges::all_of(data.costs, is_amount),
           "costs must be one a pair of classes, finite and not negative");
   for (const Tree& tree : data.trees) {
-    check_tree(tree, data.schema);
+    if (check_nodes) check_tree(tree, data.schema);
     require(!tree.root().counts.empty() ||
                 (data.trees.size() == 1 && data.missing == MissingRule::fallback),
             "voting trees and divided rows need counts");

@@ -28,8 +28,19 @@ Folds::Folds(const TrainingTable& table, const HoldOut& settings, ThreadPool& th
 }
 
 void Folds::deal() {
-  if (count_ == 0 || !listed_.empty() || !settings_.fold_of_row.empty()) return;
-  return groups_ > 0 ? deal_groups() : deal_rows();
+  if (count_ == 0 || !listed_.empty()) return;
+  if (settings_.fold_of_row.empty()) groups_ > 0 ? deal_groups() : deal_rows();
+  const std::uint32_t* rows =
+      table_.schema().is_classifier() ? table_.root().rows : table_.used().rows.data();
+  rows_by_fold_.resize(table_.root().size);
+  by_fold_.count(loops_, rows_by_fold_.size(), count_,
+                 [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
+                   for (std::size_t i = begin; i < end; ++i) ++sizes[fold_of_row_[rows[i]]];
+                 });
+  by_fold_.place([&](std::size_t begin, std::size_t end, std::uint32_t* next) {
+    for (std::size_t i = begin; i < end; ++i)
+      rows_by_fold_[next[fold_of_row_[rows[i]]]++] = rows[i];
+  });
 }
 
 void Folds::check_listed() {
@@ -90,7 +101,9 @@ void Folds::deal_rows() {
   } else {
     random.shuffle(std::span(rows));
   }
-  loops_.each(rows.size(), [&](std::size_t i) { fold_of_row_[rows[i]] = i % count_; });
+  loops_.each(rows.size(), [&](std::size_t i) {
+    fold_of_row_[rows[i]] = static_cast<std::uint32_t>(i) % static_cast<std::uint32_t>(count_);
+  });
 }
 
 /// The largest group first, each to the fold that has the fewest rows so far.
@@ -124,9 +137,12 @@ RowVector<std::uint32_t> Folds::left_out(std::size_t fold) const {
   }
   const Sample& root = table_.root();
   RowVector<std::uint32_t> mask(root.size);
-  loops_.each(root.size, [&](std::size_t i) {
-    mask[i] = listed_.empty() ? fold_of_row_[root.rows[i]] == fold : !listed[root.rows[i]];
-  });
+  if (listed_.empty()) {
+    loops_.each(root.size, [out = mask.data(), rows = root.rows, folds = fold_of_row_.data(),
+                            fold](std::size_t i) { out[i] = folds[rows[i]] == fold; });
+  } else {
+    loops_.each(root.size, [&](std::size_t i) { mask[i] = !listed[root.rows[i]]; });
+  }
   return mask;
 }
 
@@ -144,12 +160,14 @@ RowVector<double> Folds::repeated_weights(std::size_t fold) const {
 }
 
 RowVector<std::uint32_t> Folds::test_rows(std::size_t fold) const {
-  const auto select = [&](const auto& rows, const auto& keep) {
-    return select_rows(loops_, rows.size(), [&](std::size_t i) { return rows[i]; }, keep);
-  };
-  if (listed_.empty())
-    return select(table_.used().rows, [&](std::size_t row) { return fold_of_row_[row] == fold; });
-  return select(listed_[fold].test, [&](std::size_t row) { return table_.used().contains(row); });
+  if (!listed_.empty()) {
+    const std::vector<std::size_t>& rows = listed_[fold].test;
+    return select_rows(
+        loops_, rows.size(), [&](std::size_t i) { return rows[i]; },
+        [&](std::size_t row) { return table_.used().contains(row); });
+  }
+  return {rows_by_fold_.begin() + by_fold_.starts()[fold],
+          rows_by_fold_.begin() + by_fold_.starts()[fold + 1]};
 }
 
 }  // namespace hornbeam

@@ -6,6 +6,7 @@
 
 #include "data/training_table.hpp"
 #include "hornbeam/hold_out.hpp"
+#include "support/counting_sort.hpp"
 
 namespace hornbeam {
 
@@ -35,7 +36,9 @@ class Folds {
   const HoldOut& settings_;
   RowLoops loops_;
   const std::vector<Fold>& listed_ = settings_.folds;
-  RowVector<std::uint32_t> fold_of_row_;  // unless they are listed
+  RowVector<std::uint32_t> fold_of_row_;   // unless they are listed
+  RowVector<std::uint32_t> rows_by_fold_;  // likewise; within a fold, class by class
+  CountingSort by_fold_;
   std::size_t groups_ = 0;
   std::size_t count_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace hornbeam {
 namespace {
@@ -40,8 +41,8 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
                 Reach{0, reach.first, reach.first < reach.end ? id : reach.above});
   }
 
-  const auto add_row = [&](std::uint32_t row, std::uint32_t leaf, HeldOutLosses& losses) {
-    const double weight = truth.weights.weight(row);
+  const auto add_row = [&](std::uint32_t row, double weight, std::uint32_t leaf,
+                           HeldOutLosses& losses) {
     losses.weight_ += weight;
     if (paired_) losses.row_weights_.push_back(weight);
     for (std::uint32_t id = reaches[leaf].end > 0 ? leaf : reaches[leaf].above;;
@@ -60,9 +61,16 @@ void HeldOutLosses::add(const Tree& tree, std::span<const std::uint32_t> first_i
   std::vector<HeldOutLosses> parts(held_out.rows.size() / part + 1, {subtrees(), paired_});
   threads.for_chunks(held_out.rows.size(), part, [&](std::size_t begin, std::size_t end) {
     HeldOutLosses losses = std::move(parts[begin / part]);
+    const auto& rows = held_out.rows;
+    double weight = 0;
     for (std::size_t i = begin; i < end; ++i) {
       threads.check_interrupt_at(i);
-      add_row(held_out.rows[i], held_out.leaves[i], losses);
+      weight += truth.weights.weight(rows[i]);
+      // Rows of one class in one leaf lose alike.
+      if (i + 1 < end && !truth.labels.empty() && held_out.leaves[i + 1] == held_out.leaves[i] &&
+          truth.labels[rows[i + 1]] == truth.labels[rows[i]])
+        continue;
+      add_row(rows[i], std::exchange(weight, 0), held_out.leaves[i], losses);
     }
     parts[begin / part] = std::move(losses);
   });
