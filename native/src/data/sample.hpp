@@ -44,7 +44,7 @@ struct Sample {
   std::size_t size = 0;
   std::uint32_t* rows = nullptr;
   double* weights = nullptr;       ///< null if all are 1
-  std::uint32_t* cells = nullptr;  ///< order after order
+  std::uint32_t* cells = nullptr;  ///< order after order; null if there is none
   std::size_t cell_stride = 0;
   /// Null if the memory is shared with other trees, and so must not be written to.
   std::shared_ptr<SampleStore> store = nullptr;

@@ -216,7 +216,8 @@ void TrainingTable::choose_storage(ThreadPool& threads) {
     places.push_back(predictor.place);
   }
   root_.cell_stride = source_rows_;
-  root_.cells = store_.cells.reserve(stored_as(Storage::presorted).size() * source_rows_);
+  if (const std::size_t orders = stored_as(Storage::presorted).size(); orders > 0)
+    root_.cells = store_.cells.reserve(orders * source_rows_);
   codes_.reserve(stored_as(Storage::codes).size() * source_rows_);
 }
 

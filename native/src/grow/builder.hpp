@@ -31,6 +31,8 @@ struct Growth {
   /// on a held-out row's way to it saves. Whatever grew there would be pruned before those splits,
   /// so it could not change when they are.
   bool only_for_held_out = false;
+  /// One that has been handed down to the root. It is used up.
+  Histogram* root_histogram = nullptr;
 
   /// A tree whose splits are taken over, with their surrogates if they have any. Counts and answers
   /// are worked out again, and its leaves stay leaves.

@@ -18,6 +18,10 @@ void NodeGrower::start(OpenNode root, ThreadPool& threads, std::vector<OpenNode>
   ObjectPool<Scratch> helpers;
   columns_.join(threads, &helpers);
   summarise(root.sample, root.grown->node);
+  if (growth_.root_histogram) {
+    root.histogram = std::make_unique<Histogram>(std::move(*growth_.root_histogram));
+    root.inherits_histogram = true;
+  }
   if (may_split(root)) open.push_back(std::move(root));
   columns_.join(threads, nullptr);
 }

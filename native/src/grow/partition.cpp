@@ -148,8 +148,8 @@ void Partition::scatter(std::span<const Entry> order, Entry* out, Scratch& scrat
 
 void Partition::move_orders(std::size_t orders, bool only_first_child, ColumnLoop& columns) {
   const bool in_place = joined_.rows == parent_.rows;
-  if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
   if (orders == 0) return;
+  if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
   for (std::size_t branch = 0; branch < children_.size(); ++branch)
     children_[branch].cells = joined_.cells + starts_[branch];
   const CpuPath cpu = columns.threads().cpu();
@@ -165,8 +165,8 @@ void Partition::move_orders(std::size_t orders, bool only_first_child, ColumnLoo
   });
 }
 
-Sample subsample(const TrainingTable& table, const Sample& sample,
-                 std::span<const std::uint32_t> left_out, ThreadPool& threads) {
+std::array<Sample, 2> set_aside(const TrainingTable& table, const Sample& sample,
+                                std::span<const std::uint32_t> left_out, ThreadPool& threads) {
   const std::size_t dropped =
       RowLoops{threads}.count_if(sample.size, [=](std::size_t i) { return left_out[i] != 0; });
   const std::size_t rows_of_branch[] = {sample.size - dropped, dropped};
@@ -178,7 +178,7 @@ Sample subsample(const TrainingTable& table, const Sample& sample,
       partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
   partition.move_orders(table.stored_as(Storage::presorted).size(), /*only_first_child=*/true,
                         columns);
-  return parts.front();
+  return {parts[0], parts[1]};
 }
 
 }  // namespace hornbeam

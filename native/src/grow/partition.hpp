@@ -11,6 +11,7 @@
 // Children take over their parent's memory, unless other trees share it or rows are divided.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -57,8 +58,10 @@ class Partition {
   Buffer<double> spare_weights_;
 };
 
-/// The rows for which left_out[position] is 0 and not 1, in memory of their own.
-Sample subsample(const TrainingTable& table, const Sample& sample,
-                 std::span<const std::uint32_t> left_out, ThreadPool& threads);
+/// The rows for which left_out[position] is 0, in memory of their own, and then those for which it
+/// is
+/// 1. Only the first have orders.
+std::array<Sample, 2> set_aside(const TrainingTable& table, const Sample& sample,
+                                std::span<const std::uint32_t> left_out, ThreadPool& threads);
 
 }  // namespace hornbeam

@@ -161,7 +161,7 @@ class Booster {
                                             .min_cases = min_cases_,
                                             .group_levels = settings_.group_levels});
     Tree tree =
-        grow_tree(table_, any_dropped_ ? subsample(table_, sample, dropped_, threads_) : sample,
+        grow_tree(table_, any_dropped_ ? set_aside(table_, sample, dropped_, threads_)[0] : sample,
                   splitter, {}, threads_);
     tree = prune_by_estimated_errors(collapse_useless(std::move(tree), case_scale()), table_,
                                      sample, splitter.objective(),

@@ -151,18 +151,23 @@ class Cart {
                             model_.pruning_path.size() == 1 ? root_only : settings_, threads_);
     std::vector<std::optional<HeldOutLosses>> finished(folds.size());
     HeldOutLosses total = no_losses();
+    const std::vector<double> judged_at = judging_alphas(model_.pruning_path);
+    const std::optional<Histogram> root_counts = count_root();
     std::size_t added = 0;
     std::mutex mutex;
     const auto run_fold = [&](std::size_t fold) {
       HeldOutRows held_out{table_.readers(), folds.test_rows(fold)};
-      Tree tree = grower.grow(training_sample(folds, fold),
-                              {.all_surrogates = !table_.paths().lazy_surrogates,
-                               .keep_splits = false,
-                               .keep_counts = settings_.prune_on == PruneOn::brier,
-                               .held_out = &held_out,
-                               .only_for_held_out = table_.paths().short_folds});
+      std::optional<Histogram> histogram;
+      Sample sample = training_sample(folds, fold, root_counts, histogram);
+      Tree tree =
+          grower.grow(std::move(sample), {.all_surrogates = !table_.paths().lazy_surrogates,
+                                          .keep_splits = false,
+                                          .keep_counts = settings_.prune_on == PruneOn::brier,
+                                          .held_out = &held_out,
+                                          .only_for_held_out = table_.paths().short_folds,
+                                          .root_histogram = histogram ? &*histogram : nullptr});
       const std::vector<std::uint32_t> first_index =
-          match_subtrees(assign_pruning_steps(tree, threads_), model_.pruning_path);
+          match_subtrees(assign_pruning_steps(tree, threads_), judged_at);
       HeldOutLosses losses = no_losses();
       losses.add(tree, first_index, *objective_, held_out,
                  {table_.used(), table_.labels(), table_.values()}, threads_);
@@ -179,11 +184,28 @@ class Cart {
     return total.choose(model_.pruning_path, largest, settings_.prune, table_.used().case_scale);
   }
 
-  Sample training_sample(const Folds& folds, std::size_t fold) const {
+  /// The histogram of all rows, if it is of a kind that folds can inherit.
+  std::optional<Histogram> count_root() const {
+    if (!table_.schema().is_classifier() || table_.root().weights) return {};
+    ClassTally tally;
+    tally.prepare(table_.root(), table_.labels(), table_.used().total, {threads_});
+    Histogram histogram;
+    if (!histogram.tabulate(table_, table_.root(), tally.channels(), {threads_})) return {};
+    return histogram;
+  }
+
+  /// Also sets `histogram` to the fold's own, if it follows from `root_counts`.
+  Sample training_sample(const Folds& folds, std::size_t fold,
+                         const std::optional<Histogram>& root_counts,
+                         std::optional<Histogram>& histogram) const {
     Sample whole = table_.root();
     RowVector<double> weights = folds.repeated_weights(fold);
     if (!weights.empty()) whole.weights = weights.data();
-    return subsample(table_, whole, folds.left_out(fold), threads_);
+    const std::array<Sample, 2> parts = set_aside(table_, whole, folds.left_out(fold), threads_);
+    if (root_counts &&
+        !histogram.emplace(root_counts->copy()).hand_down(table_, parts, 0, {threads_}))
+      histogram.reset();
+    return parts[0];
   }
 
   std::size_t validate(const Tree& tree, const ValidationSet& validation, std::size_t largest) {

@@ -121,7 +121,7 @@ std::vector<Candidate> CartGrower::best_splits(const Tree& tree, std::uint32_t n
       id = child_of(tree.nodes[id], table_.row(root.rows[i]));
     left_out[i] = id != node;
   });
-  const Sample sample = subsample(table_, root, left_out, threads_);
+  const Sample sample = set_aside(table_, root, left_out, threads_)[0];
   Node summary;
   objective_.summarise(sample, false, summary, {threads_});
   if (sample.size == 0 || objective_.is_settled(sample, summary)) return {};

@@ -122,17 +122,21 @@ std::size_t HeldOutLosses::choose(std::span<Subtree> path, std::size_t first, Pr
   return smallest_within([&](std::size_t t) { return path[paired_ ? t : best].cv_std * weight_; });
 }
 
+std::vector<double> judging_alphas(std::span<const Subtree> main) {
+  std::vector<double> alphas(main.size(), kInfinity);
+  for (std::size_t t = 0; t + 1 < main.size(); ++t)
+    alphas[t] = std::sqrt(main[t].alpha) * std::sqrt(main[t + 1].alpha);
+  return alphas;
+}
+
 std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold,
-                                          std::span<const Subtree> main) {
-  const auto judged_at = [&](std::size_t t) {
-    return t + 1 < main.size() ? std::sqrt(main[t].alpha) * std::sqrt(main[t + 1].alpha)
-                               : kInfinity;
-  };
-  std::vector<std::uint32_t> first_index;
-  std::uint32_t t = 0;
-  for (const Subtree& subtree : fold) {
-    while (subtree.alpha * (1 - kTie) > judged_at(t)) ++t;
-    first_index.push_back(t);
+                                          std::span<const double> judged_at) {
+  std::vector<std::uint32_t> first_index(fold.size());
+  for (std::uint32_t f = 0, t = 0; f < fold.size();) {
+    const bool is_past = fold[f].alpha * (1 - kTie) > judged_at[t];
+    first_index[f] = t;
+    t += is_past ? 1 : 0;
+    f += is_past ? 0 : 1;
   }
   return first_index;
 }

@@ -48,9 +48,11 @@ class HeldOutLosses {
   std::vector<double> row_weights_;
 };
 
-/// For each subtree of a fold, the first of the main path that it stands in for. Main subtree T is
-/// judged at the geometric mean of the alphas at which it and T + 1 take over.
+/// Main subtree T is judged at the geometric mean of the alphas at which it and T + 1 take over.
+std::vector<double> judging_alphas(std::span<const Subtree> main);
+
+/// For each subtree of a fold, the first of the main path that it stands in for.
 std::vector<std::uint32_t> match_subtrees(std::span<const Subtree> fold,
-                                          std::span<const Subtree> main);
+                                          std::span<const double> judged_at);
 
 }  // namespace hornbeam

@@ -19,10 +19,9 @@ constexpr std::size_t kLinksPerTask = 1024;
 struct Link {
   double saving;
   double leaves;
+  double alpha;  ///< the one over the other
   std::uint32_t left;
   std::uint32_t right;
-
-  double alpha() const { return saving / leaves; }
 };
 
 /// Joins two heaps that keep their strongest link on top.
@@ -30,7 +29,7 @@ std::uint32_t merge(std::span<Link> links, std::uint32_t a, std::uint32_t b) {
   std::uint32_t top = kNoLink;
   std::uint32_t* hook = &top;
   while (a != kNoLink && b != kNoLink) {
-    if (links[a].alpha() < links[b].alpha()) std::swap(a, b);
+    if (links[a].alpha < links[b].alpha) std::swap(a, b);
     Link& link = links[*hook = a];
     a = std::exchange(link.right, link.left);
     hook = &link.left;
@@ -89,15 +88,17 @@ RowVector<Collapse> find_collapses(const Tree& tree, ThreadPool& threads) {
           below = merge(links, below, node.first_child + b);
       }
       const double saving = own_saving(tree, node);
-      Link link = {saving, node.n_children - 1.0, kNoLink, kNoLink};
-      while (below != kNoLink && links[below].alpha() > link.alpha()) {
+      Link link = {saving, node.n_children - 1.0, saving / (node.n_children - 1.0), kNoLink,
+                   kNoLink};
+      while (below != kNoLink && links[below].alpha > link.alpha) {
         link.saving += links[below].saving;
         link.leaves += links[below].leaves;
+        link.alpha = link.saving / link.leaves;
         below = merge(links, links[below].left, links[below].right);
       }
       link.left = below;
       links[id] = link;
-      collapses[id] = {link.alpha(), saving, node.n_children - 1, node.tn};
+      collapses[id] = {link.alpha, saving, node.n_children - 1, node.tn};
     });
   }
   for (std::size_t level = 0; level + 1 < starts.size(); ++level) {
@@ -139,6 +140,7 @@ std::vector<Subtree> assign_pruning_steps(Tree& tree, ThreadPool& threads) {
   });
 
   std::vector<Subtree> path;
+  path.reserve(order.size() + 1);
   for (const std::uint32_t id : order) {
     threads.check_interrupt_at(id);
     Collapse& collapse = collapses[id];
@@ -160,6 +162,7 @@ std::vector<Subtree> assign_pruning_steps(Tree& tree, ThreadPool& threads) {
     row.alpha /= root.weight;
     row.train_error /= root.weight;
   }
+  path.shrink_to_fit();
   return path;
 }
 

@@ -27,7 +27,7 @@ void Agreement::prepare(const Sample& sample, double weight,
                              [=](std::size_t i) { return magnitudes[i] = std::abs(amounts[i]); });
     weights = magnitudes;
   }
-  tally_.prepare(sample.size, weights, amounts, {routed, lean}, cpu_);
+  tally_.prepare(sample, weights, amounts, {routed, lean}, loops);
   sent_[0] = static_cast<double>(routed + lean) / 2;
   sent_[1] = static_cast<double>(routed - lean) / 2;
 }

@@ -141,30 +141,8 @@ const Candidate* PrimarySearch::best(const NodeView& node, const Criterion& crit
     alone = all_places_;
   }
 
-  Candidate* winner = candidates_.data();
-  if (!alone.empty()) {
-    if (candidates_.size() <= alone.size()) candidates_.resize(alone.size() + 1);
-    if (node.table.paths().gain_limits) search.ceiling = criterion.ceiling(node.columns.scratch);
-    const auto is_unbeatable = [&](const Candidate& c) { return c.gain >= search.ceiling; };
-    // Searches share the best gain so far, and the first feature that cannot be beaten. Which of
-    // them finishes first changes only how much the others can skip: the floor stays below
-    // anything that could tie with a tie.
-    std::atomic<double> most = candidates_[0].gain;
-    std::atomic<std::uint32_t> unbeatable =
-        is_unbeatable(candidates_[0]) ? candidates_[0].split.feature : kNoBranch;
-    constexpr auto kRelaxed = std::memory_order_relaxed;
-    node.columns.for_each(alone.size(), node.sample.size, [&](std::size_t i, Scratch& scratch) {
-      const Predictor& predictor = predictors[alone[i]];
-      Candidate& candidate = candidates_[i + 1];
-      candidate.gain = 0;
-      const bool has_all_rows = !predictor.has_missing && rules_.min_level_rows == 1;
-      if (has_all_rows && predictor.feature > unbeatable.load(kRelaxed)) return;
-      search(predictor, std::max(least, most.load(kRelaxed) * (1 - 4 * kTie)), candidate, scratch);
-      if (candidate.gain > most.load(kRelaxed)) most.store(candidate.gain, kRelaxed);
-      if (is_unbeatable(candidate)) unbeatable.store(predictor.feature, kRelaxed);
-    });
-    winner = &first_best(std::span(candidates_).first(alone.size() + 1));
-  }
+  Candidate* winner =
+      alone.empty() ? candidates_.data() : &search_alone(node, criterion, search.histogram, alone);
   if (winner->gain == 0) return nullptr;
   if (winner->split.kind == SplitKind::levels && winner->split.levels.empty()) {
     search(node.table.predictor_of(winner->split.feature), least, *winner, node.columns.scratch);
@@ -172,6 +150,56 @@ const Candidate* PrimarySearch::best(const NodeView& node, const Criterion& crit
   }
   winner->split.improvement = winner->gain * criterion.unit();
   return winner;
+}
+
+/// Searches these predictors one by one, and returns the best of their splits and the sheet's.
+Candidate& PrimarySearch::search_alone(const NodeView& node, const Criterion& criterion,
+                                       const Histogram* histogram,
+                                       std::span<const std::uint32_t> places) {
+  const auto predictors = node.table.predictors();
+  const bool limits = node.table.paths().gain_limits;
+  const ColumnSearch search{node, criterion, rules_, histogram,
+                            limits ? criterion.ceiling() : kInfinity};
+  if (candidates_.size() <= places.size()) candidates_.resize(places.size() + 1);
+  double* bounds = bounds_.reserve(places.size());
+  std::size_t most_promising = places.size();
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Predictor& predictor = predictors[places[i]];
+    const bool has_order = predictor.storage == Storage::presorted && node.masks == nullptr;
+    bounds[i] =
+        limits && has_order ? criterion.bound_order(node.sample.order(predictor.slot)) : kInfinity;
+    if (bounds[i] < kInfinity &&
+        (most_promising == places.size() || bounds[i] > bounds[most_promising]))
+      most_promising = i;
+  }
+
+  // Searches share the best gain so far, and the first feature that cannot be beaten. Which of them
+  // finishes first changes only how much the others can skip: the floor stays below anything that
+  // could tie with a tie.
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  std::atomic<double> most = 0;
+  std::atomic<std::uint32_t> unbeatable = kMaxFeatures;
+  const auto share = [&](const Candidate& found) {
+    if (found.gain > most.load(kRelaxed)) most.store(found.gain, kRelaxed);
+    if (found.gain >= search.ceiling) unbeatable.store(found.split.feature, kRelaxed);
+  };
+  const auto search_one = [&, least = least_gain(criterion)](std::size_t i, Scratch& scratch) {
+    const Predictor& predictor = predictors[places[i]];
+    Candidate& candidate = candidates_[i + 1];
+    candidate.gain = 0;
+    const double floor = std::max(least, most.load(kRelaxed) * (1 - 4 * kTie));
+    const bool has_all_rows = !predictor.has_missing && rules_.min_level_rows == 1;
+    if (bounds[i] < floor || (has_all_rows && predictor.feature > unbeatable.load(kRelaxed)))
+      return;
+    search(predictor, floor, candidate, scratch);
+    share(candidate);
+  };
+  share(candidates_[0]);
+  if (most_promising < places.size()) search_one(most_promising, node.columns.scratch);
+  node.columns.for_each(places.size(), node.sample.size, [&](std::size_t i, Scratch& scratch) {
+    if (i != most_promising) search_one(i, scratch);
+  });
+  return first_best(std::span(candidates_).first(places.size() + 1));
 }
 
 std::vector<Candidate> PrimarySearch::ranked(const NodeView& node, const Criterion& criterion,

@@ -36,9 +36,13 @@ class PrimarySearch {
                                 std::size_t at_most) const;
 
  private:
+  Candidate& search_alone(const NodeView& node, const Criterion& criterion,
+                          const Histogram* histogram, std::span<const std::uint32_t> places);
+
   BinaryRules rules_;
   CutSheet sheet_;
   std::vector<std::uint32_t> all_places_;
+  Buffer<double> bounds_;
   std::vector<Candidate> candidates_;  // the sheet's, then those of the columns searched alone
 };
 

@@ -19,6 +19,9 @@ struct Channel {
   std::uint32_t label = 0;      ///< of a class's channel
 };
 
+/// Two sums that one addition serves. Allocations are aligned for it.
+using SumPair [[gnu::vector_size(16)]] = std::int64_t;
+
 /// The sums of many candidates, channel by channel, so that a formula vectorises across them.
 struct Batch {
   double* data;

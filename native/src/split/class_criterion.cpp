@@ -206,13 +206,16 @@ void ClassCriterion::prepare(const Sample& sample, const Node& node, RowLoops lo
   }
   unit_ = tally_.weights().unit() * largest;
   masses_are_counts_ = rules_.factors.empty() && !sample.weights && sample.size >> 26 == 0;
+  two_class_bound_.give_up();
+  if (sample.cells && masses_are_counts_ && has_shortcut() && kind_ != CriterionKind::entropy)
+    two_class_bound_.prepare(sample.size, classes[0].end, cpu_);
   // Logarithms keep an error in proportion to the weight; the other formulas square theirs.
   negligible_ =
       node.weight / tally_.weights().unit() * (kind_ == CriterionKind::entropy ? 1e-14 : 1e-19);
 }
 
 /// Gini gains most from setting the heaviest class apart (Breiman, 1996).
-double ClassCriterion::ceiling(Scratch&) const {
+double ClassCriterion::ceiling() const {
   if (kind_ != CriterionKind::gini) return kInfinity;
   const auto mass_of = [&](std::size_t c) { return factors_[c] * tally_.totals()[c]; };
   std::size_t heaviest = 0;

@@ -17,6 +17,7 @@
 
 #include "hornbeam/criterion.hpp"
 #include "split/tallies.hpp"
+#include "split/two_class_bound.hpp"
 
 namespace hornbeam {
 
@@ -34,7 +35,10 @@ class ClassCriterion final : public SummedCriterion {
       : labels_(labels), rules_(rules) {}
 
   void prepare(const Sample& sample, const Node& node, RowLoops loops) override;
-  double ceiling(Scratch& scratch) const override;
+  double ceiling() const override;
+  double bound_order(std::span<const Entry> order) const override {
+    return two_class_bound_(order);
+  }
   const double* bound_blocks(const Blocks& blocks, Scratch& scratch) const override;
 
   const ClassTally& tally() const override { return tally_; }
@@ -53,6 +57,7 @@ class ClassCriterion final : public SummedCriterion {
   std::vector<double> factor_memory_;
   std::span<const double> factors_;  // by channel
   bool masses_are_counts_ = false;
+  TwoClassBound two_class_bound_;
   std::vector<std::uint32_t> in_order_;  // channels, by the rank of their class
   CpuPath cpu_ = CpuPath::portable;
 };

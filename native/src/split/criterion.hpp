@@ -83,6 +83,9 @@ struct Scratch {
 
 /// An order cut into blocks of `block` entries; the last may be shorter.
 struct Blocks {
+  /// An order no longer than this is a single block, which needs no bound.
+  static constexpr std::size_t kLongestUnblocked = 32;
+
   std::span<const Entry> order;
   int bits;
   std::size_t block = std::size_t{1} << bits;
@@ -126,7 +129,10 @@ class Criterion : public virtual CutScorer {
   const SummedCriterion* summed() const { return summed_; }
 
   /// A gain that no split of all the node's rows exceeds by more than rounding.
-  virtual double ceiling(Scratch&) const { return kInfinity; }
+  virtual double ceiling() const { return kInfinity; }
+
+  /// A gain that no cut of this order exceeds, if one can be had for far less than a scan.
+  virtual double bound_order(std::span<const Entry>) const { return kInfinity; }
 
   /// The gain of the best subset of scratch.groups, which it leaves in scratch.sides with the lower
   /// targets on side 0. Returns 0 if none reaches `floor`.

@@ -59,7 +59,7 @@ bool Histogram::tabulate(const TrainingTable& table, const Sample& sample,
   const bool class_counts = table.schema().is_classifier() && std::ranges::all_of(channels, counts);
   if (!inherited) fill(ranks, sample, channels, loops);
   if (class_counts) {
-    slab_of_label_.reserve(table.schema().classes.size());
+    slab_of_label_.resize(table.schema().classes.size());
     for (std::size_t c = 0; c < channels.size(); ++c) {
       if (!inherited) slab_of_label_[channels[c].label] = c;
       slab_of_channel_[c] = slab_of_label_[channels[c].label];
@@ -104,16 +104,15 @@ void Histogram::fill(const RankTable& ranks, const Sample& sample,
 /// A weight and an amount, which every row has, take one addition.
 void Histogram::fill_both(const RankTable& ranks, const Sample& sample,
                           std::span<const Channel> channels, RowLoops loops) {
-  using Both [[gnu::vector_size(16)]] = std::int64_t;  // allocations are aligned for it
   std::int64_t* side_by_side = paired_cells_.reserve(2 * bins_);
   std::fill_n(side_by_side, 2 * bins_, 0);
   share_columns(ranks, sample, 0, sample.size, loops,
                 [&](auto rows, std::size_t position, std::size_t first, std::size_t end) {
-                  add_to_bins(ranks, rows, first, end, reinterpret_cast<Both*>(side_by_side),
+                  add_to_bins(ranks, rows, first, end, reinterpret_cast<SumPair*>(side_by_side),
                               [position, weights = channels[0].amounts,
                                amounts = channels[1].amounts](std::size_t i) {
-                                return Both{weights ? weights[position + i] : 1,
-                                            amounts[position + i]};
+                                return SumPair{weights ? weights[position + i] : 1,
+                                               amounts[position + i]};
                               });
                 });
   vectorised(loops.threads.cpu(), [side_by_side, bins = bins_, out = slab(0)] {
@@ -122,6 +121,17 @@ void Histogram::fill_both(const RankTable& ranks, const Sample& sample,
       out[bins + bin] = side_by_side[2 * bin + 1];
     }
   });
+}
+
+Histogram Histogram::copy() const {
+  Histogram copy;
+  copy.state_ = state_;
+  copy.bins_ = bins_;
+  copy.slabs_ = slabs_;
+  copy.slab_of_channel_ = slab_of_channel_;
+  copy.slab_of_label_ = slab_of_label_;
+  std::copy_n(cells_.data(), slabs_ * bins_, copy.cells_.reserve((slabs_ + 1) * bins_));
+  return copy;
 }
 
 bool Histogram::hand_down(const TrainingTable& table, std::span<const Sample> children,

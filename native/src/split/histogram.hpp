@@ -30,6 +30,9 @@ class Histogram {
   /// then the next sample to be tabulated must be the heir.
   bool hand_down(const TrainingTable& table, std::span<const Sample> children, std::size_t heir,
                  RowLoops loops);
+  /// Of one that holds counts of classes, to be handed down.
+  Histogram copy() const;
+
   /// Call it on moving to a node that is no heir.
   void forget() { state_ = State::stale; }
 
@@ -50,7 +53,7 @@ class Histogram {
   Buffer<std::int64_t> paired_cells_;
   const std::int64_t* rows_ = nullptr;
   std::vector<std::uint32_t> slab_of_channel_;
-  Buffer<std::uint32_t> slab_of_label_;  // set only for the classes that have one
+  std::vector<std::uint32_t> slab_of_label_;  // set only for the classes that have one
 };
 
 /// Adds amount(i) to the bins of row i of `rows`, in the columns from `first` to `end`.

@@ -21,5 +21,6 @@ core_sources += files(
   'summed.cpp',
   'surrogate.cpp',
   'tallies.cpp',
+  'two_class_bound.cpp',
   'value_groups.cpp',
 )

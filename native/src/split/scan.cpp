@@ -40,7 +40,8 @@ std::size_t SortedColumn::count_up_to(double threshold) const {
 Blocks blocks_of(std::span<const Entry> order) {
   // By chance alone a sum strays by about the root of the length, so blocks in proportion to that
   // have bounds that are equally tight.
-  if (order.size() <= 32) return {order, 5};
+  if (order.size() <= Blocks::kLongestUnblocked)
+    return {order, std::countr_zero(Blocks::kLongestUnblocked)};
   return {order, std::clamp<int>(std::bit_width(order.size()) / 2 - 1, 4, 8)};
 }
 

@@ -29,7 +29,7 @@ void SquaredError::prepare(const Sample& sample, const Node& node, RowLoops loop
       sample.weights ? loops.whole_sum(sample.size,
                                        [&](std::size_t i) { return amount(i, sample.weights[i]); })
                      : loops.whole_sum(sample.size, [=](std::size_t i) { return amount(i, 1); });
-  tally_.prepare(sample.size, weights_.data(), amounts, {weights_.sum(0, sample.size), sum}, cpu_);
+  tally_.prepare(sample, weights_.data(), amounts, {weights_.sum(0, sample.size), sum}, loops);
   unit_ = 1 / (scale * weights_.unit()) / scale;
   negligible_ = 1e-16 * node.risk / unit_;
 }

@@ -213,26 +213,45 @@ void ClassTally::running(std::span<const Entry> entries, Batch start, Batch out,
   });
 }
 
-void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {
-  vectorised(cpu_, [=, amounts = channels_[kSum].amounts, weights = channels_[kWeight].amounts] {
-    with_weights(weights, [=](auto weight_of) {
-      std::int64_t weight = 0;
-      std::int64_t sum = 0;
-      std::int64_t magnitude = 0;
-      for (std::size_t b = 0, count = blocks.count();; ++b) {
-        out.channel(kWeight)[b] = static_cast<double>(weight);
-        out.channel(kSum)[b] = static_cast<double>(sum);
-        out.channel(kMagnitude)[b] = static_cast<double>(magnitude);
-        if (b == count) return;
-        for (const Entry entry : blocks[b]) {
-          const std::int64_t amount = amounts[position_of(entry)];
-          weight += weight_of(position_of(entry));
-          sum += amount;
-          magnitude += std::abs(amount);
-        }
+void AmountTally::pair_with_magnitudes(RowLoops loops) {
+  const Channel& channel = channels_[kSum];
+  loops.run(channel.end, [cpu = loops.threads.cpu(), amounts = channel.amounts,
+                          pairs = pairs_.reserve(2 * std::size_t{channel.end})](std::size_t begin,
+                                                                                std::size_t end) {
+    vectorised(cpu, [=] {
+      for (std::size_t i = begin; i < end; ++i) {
+        const std::int64_t amount = amounts[i];
+        pairs[2 * i] = amount;
+        pairs[2 * i + 1] = std::abs(amount);
       }
     });
   });
+}
+
+void AmountTally::by_block(const Blocks& blocks, Batch out, Scratch&) const {
+  const std::int64_t* weights = channels_[kWeight].amounts;
+  const auto* pairs = reinterpret_cast<const SumPair*>(pairs_.data());
+  std::int64_t weight = 0;
+  SumPair sums{};
+  for (std::size_t b = 0, count = blocks.count();; ++b) {
+    out.channel(kWeight)[b] = static_cast<double>(weight);
+    out.channel(kSum)[b] = static_cast<double>(sums[0]);
+    out.channel(kMagnitude)[b] = static_cast<double>(sums[1]);
+    if (b == count) return;
+    const std::span<const Entry> entries = blocks[b];
+    constexpr std::size_t kAtOnce = 16;
+    std::size_t first = 0;
+    for (; first + kAtOnce <= entries.size(); first += kAtOnce) {
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kAtOnce; ++i) sums += pairs[position_of(entries[first + i])];
+    }
+    for (; first < entries.size(); ++first) sums += pairs[position_of(entries[first])];
+    if (weights == nullptr) {
+      weight += std::ssize(entries);
+    } else {
+      for (const Entry entry : entries) weight += weights[position_of(entry)];
+    }
+  }
 }
 
 void AmountTally::running(std::span<const Entry> entries, Batch start, Batch out, Scratch&) const {

@@ -69,14 +69,14 @@ class AmountTally final : public Tally {
   enum Sum : std::uint8_t { kWeight, kSum, kMagnitude };
 
   /// Both are by position, and must outlive the node. `weights` may be null for all 1.
-  void prepare(std::size_t positions, const std::int64_t* weights, const std::int64_t* amounts,
-               std::array<std::int64_t, 2> totals, CpuPath cpu) {
-    const auto end = static_cast<std::uint32_t>(positions);
+  void prepare(const Sample& sample, const std::int64_t* weights, const std::int64_t* amounts,
+               std::array<std::int64_t, 2> totals, RowLoops loops) {
+    const auto end = static_cast<std::uint32_t>(sample.size);
     both_ = {{{0, end, weights}, {0, end, amounts}}};
     both_totals_ = {static_cast<double>(totals[kWeight]), static_cast<double>(totals[kSum])};
     channels_ = both_;
     totals_ = both_totals_.data();
-    cpu_ = cpu;
+    if (sample.size > Blocks::kLongestUnblocked) pair_with_magnitudes(loops);
   }
 
   void by_block(const Blocks& blocks, Batch out, Scratch& scratch) const override;
@@ -84,9 +84,11 @@ class AmountTally final : public Tally {
                Scratch& scratch) const override;
 
  private:
+  void pair_with_magnitudes(RowLoops loops);
+
   std::array<Channel, 2> both_{};
   std::array<double, 2> both_totals_{};
-  CpuPath cpu_ = CpuPath::portable;
+  Buffer<std::int64_t> pairs_;  // by position: the amount and its magnitude
 };
 
 }  // namespace hornbeam
