@@ -100,7 +100,8 @@ void NodeGrower::split(const OpenNode& open, std::vector<OpenNode>& stack) {
   const auto opened = std::span(stack).subspan(first);
   if (opened.empty()) return;
   partition_.move_orders(table_.stored_as(Storage::presorted).size(),
-                         opened.back().grown == children, columns_);
+                         {opened.front().grown == children, opened.back().grown != children},
+                         columns_);
   for (OpenNode& child : opened) child.sample.cells = parts[child.grown - children].cells;
 
   // The largest child goes next if it can have the histogram. Otherwise it goes last, so that the

@@ -146,7 +146,7 @@ void Partition::scatter(std::span<const Entry> order, Entry* out, Scratch& scrat
   }
 }
 
-void Partition::move_orders(std::size_t orders, bool only_first_child, ColumnLoop& columns) {
+void Partition::move_orders(std::size_t orders, std::array<bool, 2> wanted, ColumnLoop& columns) {
   const bool in_place = joined_.rows == parent_.rows;
   if (orders == 0) return;
   if (!in_place) joined_.cells = joined_.store->cells.reserve(orders * joined_.size);
@@ -158,8 +158,8 @@ void Partition::move_orders(std::size_t orders, bool only_first_child, ColumnLoo
     Entry* out = joined_.cells + slot * joined_.cell_stride;
     Entry* spare = scratch.entries.reserve(parent_.size);
     if (two_ways_)
-      return part_two_ways(
-          {order, destinations_.data(), packed_, starts_[1], out, spare, !only_first_child}, cpu);
+      return part_two_ways({order, destinations_.data(), packed_, starts_[1], out, spare, wanted},
+                           cpu);
     scatter(order, in_place ? spare : out, scratch);
     if (in_place) std::copy_n(spare, order.size(), out);
   });
@@ -176,8 +176,7 @@ std::array<Sample, 2> set_aside(const TrainingTable& table, const Sample& sample
   Partition partition;
   const std::span<const Sample> parts =
       partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
-  partition.move_orders(table.stored_as(Storage::presorted).size(), /*only_first_child=*/true,
-                        columns);
+  partition.move_orders(table.stored_as(Storage::presorted).size(), {true, false}, columns);
   return {parts[0], parts[1]};
 }
 

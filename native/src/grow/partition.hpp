@@ -31,8 +31,9 @@ class Partition {
                                     std::span<const std::size_t> rows_of_branch,
                                     std::span<const double> shares, RowLoops loops);
 
-  /// Moves this many orders. Only needed if some child will be split in turn.
-  void move_orders(std::size_t orders, bool only_first_child, ColumnLoop& columns);
+  /// Moves this many orders. Only needed if some child will be split in turn, and of two
+  /// children only for those that are `wanted`.
+  void move_orders(std::size_t orders, std::array<bool, 2> wanted, ColumnLoop& columns);
 
  private:
   void lay_out_children(bool divided);

@@ -82,69 +82,43 @@ HORNBEAM_AVX2 inline __m256i work_out(const PackedBranches* packed, std::size_t 
   return _mm256_slli_epi32(_mm256_blendv_epi8(if_left, if_right, _mm256_srai_epi32(so_far, 31)), 2);
 }
 
-HORNBEAM_AVX2 void part_packed(const TwoWay& job) {
+/// Unless they are packed, entries must be below 2^31.
+template <bool kPacked, bool kLeft = true, bool kRight = true>
+HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
   const __m256i boundary = _mm256_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
+  const Entry* destinations = job.destinations;
   const PackedBranches* packed = job.packed;
   const std::size_t left_rows = job.left_rows;
   const Entry* from = job.cells.data();
-  const std::size_t whole = job.cells.size() / 8 * 8;
+  const std::size_t size = job.cells.size();
   Entry* left = job.out;
   Entry* right = job.spare;
-  for (std::size_t i = 0; i < whole; i += 8) {
-    const __m256i moved =
-        work_out(packed, left_rows, from + i) | (avx2::load(from + i) & _mm256_set1_epi32(kFlags));
-    const unsigned goes_right =
-        avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved));
-    avx2::store_lanes(left, moved, goes_right ^ 0xFF);
-    avx2::store_lanes(right, _mm256_sub_epi32(moved, boundary), goes_right);
-    left += 8 - std::popcount(goes_right);
-    right += std::popcount(goes_right);
+  const auto move = [=](std::size_t i) HORNBEAM_AVX2 {
+    const __m256i found =
+        kPacked ? work_out(packed, left_rows, from + i) : look_up(destinations, from + i);
+    return found | (avx2::load(from + i) & _mm256_set1_epi32(kFlags));
+  };
+  const auto put = [&](__m256i moved) HORNBEAM_AVX2 {
+    const __m256i as_right = _mm256_sub_epi32(moved, boundary);
+    const std::size_t goes_left =
+        kPacked ? avx2::signs(_mm256_cmpeq_epi32(_mm256_max_epu32(moved, boundary), moved)) ^ 0xFF
+                : avx2::signs(as_right);
+    if constexpr (kLeft) avx2::store_lanes(left, moved, goes_left);
+    if constexpr (kRight) avx2::store_lanes(right, as_right, goes_left ^ 0xFF);
+    const std::size_t lefts = std::popcount(goes_left);
+    left += lefts;
+    right += 8 - lefts;
+  };
+  // Each vector waits long for its look-ups and then for its mask, so several go together.
+  constexpr std::size_t kVectors = kPacked ? 1 : 4;
+  std::size_t i = 0;
+  for (; i + 8 * kVectors <= size; i += 8 * kVectors) {
+    __m256i moved[kVectors];
+    for (std::size_t v = 0; v < kVectors; ++v) moved[v] = move(i + 8 * v);
+    for (const __m256i eight : moved) put(eight);
   }
-  part_portable(job, whole, left, right);
-}
-
-/// Where nearly all entries go, if they do.
-enum class Lean : std::uint8_t { none, left, right };
-
-/// Four entries at a time: moving lanes within half a register is so much cheaper than across a
-/// whole one that eight take longer. Entries must be below 2^31.
-template <Lean kLean>
-HORNBEAM_AVX2 void part_avx2(const TwoWay& job) {
-  const __m128i boundary = _mm_set1_epi32(static_cast<int>(entry_for(job.left_rows)));
-  const Entry* destinations = job.destinations;
-  const Entry* from = job.cells.data();
-  const std::size_t whole = job.cells.size() / 4 * 4;
-  Entry* left = job.out;
-  Entry* right = job.spare;
-#pragma GCC unroll 2
-  for (std::size_t i = 0; i < whole; i += 4) {
-    const auto at = [=](std::size_t lane) {
-      return static_cast<int>(destinations[position_of(from[i + lane])]);
-    };
-    const __m128i moved = _mm_setr_epi32(at(0), at(1), at(2), at(3)) |
-                          (avx2::load_half(from + i) & _mm_set1_epi32(kFlags));
-    const __m128i as_right = _mm_sub_epi32(moved, boundary);
-    const std::size_t goes_left = avx2::signs(as_right);
-    if (kLean != Lean::none && goes_left == (kLean == Lean::left ? 0xF : 0)) [[likely]] {
-      Entry*& side = kLean == Lean::left ? left : right;
-      avx2::store(side, kLean == Lean::left ? moved : as_right);
-      side += 4;
-      continue;
-    }
-    avx2::store_lanes(left, moved, goes_left);
-    avx2::store_lanes(right, as_right, goes_left ^ 0xF);
-    left += std::popcount(goes_left);
-    right += 4 - std::popcount(goes_left);
-  }
-  part_portable(job, whole, left, right);
-}
-
-void part_by_lean(const TwoWay& job) {
-  constexpr std::size_t kRarePart = 80;
-  const std::size_t rare = job.cells.size() / kRarePart;
-  if (job.left_rows <= rare) return part_avx2<Lean::right>(job);
-  return job.cells.size() - job.left_rows <= rare ? part_avx2<Lean::left>(job)
-                                                  : part_avx2<Lean::none>(job);
+  for (; i + 8 <= size; i += 8) put(move(i));
+  part_portable(job, i, left, right);
 }
 
 /// Returns what is left to do. A vector store runs past its rows, so near the end of a side, where
@@ -233,9 +207,11 @@ HORNBEAM_AVX512 void part_avx512(const TwoWay& job) {
 
 void part([[maybe_unused]] CpuPath cpu, const TwoWay& job) {
 #if HORNBEAM_X86
-  if (job.packed && cpu != CpuPath::portable) return part_packed(job);
+  if (job.packed && cpu != CpuPath::portable) return part_avx2<true>(job);
   if (cpu == CpuPath::avx512) return part_avx512(job);
-  if (cpu == CpuPath::avx2) return part_by_lean(job);
+  if (cpu == CpuPath::avx2 && !job.wanted[0]) return part_avx2<false, false, true>(job);
+  if (cpu == CpuPath::avx2)
+    return job.wanted[1] ? part_avx2<false>(job) : part_avx2<false, true, false>(job);
 #endif
   part_portable(job, 0, job.out, job.spare);
 }
@@ -261,7 +237,7 @@ void part_rows(const RowsTwoWay& job, [[maybe_unused]] CpuPath cpu) {
 
 void part_two_ways(const TwoWay& job, CpuPath cpu) {
   part(cpu, job);
-  if (job.right_is_wanted)
+  if (job.wanted[1])
     std::copy_n(job.spare, job.cells.size() - job.left_rows, job.out + job.left_rows);
 }
 

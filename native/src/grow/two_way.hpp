@@ -1,6 +1,7 @@
 // The hot loops of growing: parting a node's rows, and each of its orders, between two children.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 
@@ -23,9 +24,9 @@ struct TwoWay {
   const Entry* destinations;     ///< by position, as grow/partition.hpp draws them
   const PackedBranches* packed;  ///< the same, if they would outgrow the cache; else null
   std::size_t left_rows;
-  Entry* out;            ///< the left child's cells, then the right's; may be where they are now
-  Entry* spare;          ///< a Buffer with room for as many
-  bool right_is_wanted;  ///< else that child may be left with rubbish
+  Entry* out;    ///< the left child's cells, then the right's; may be where they are now
+  Entry* spare;  ///< a Buffer with room for as many
+  std::array<bool, 2> wanted;  ///< a child that will not be split may be left with rubbish
 };
 
 /// A range of a node's positions, and the range of `out` that each side's rows from it go to.

@@ -53,14 +53,15 @@ void add_up_portable(const Channel& channel, RowMask node, const RowMask* bits,
 #if HORNBEAM_X86
 
 HORNBEAM_AVX2 std::size_t narrow_avx2(Cuts in, std::size_t count, RowMask node, Cuts out) {
-  // By the masks to drop: the halves of those to keep.
+  // By the masks to drop: the lanes to keep, as the halves of four masks and as four steps.
   alignas(32) static constexpr auto kKept = [] {
-    std::array<std::array<std::uint32_t, 8>, 16> table{};
+    std::array<std::array<std::uint32_t, 16>, 16> table{};
     for (std::size_t dropped = 0; dropped < table.size(); ++dropped) {
       for (std::size_t lane = 0, next = 0; lane < 4; ++lane) {
         if ((dropped >> lane & 1) != 0) continue;
         table[dropped][2 * next] = 2 * lane;
-        table[dropped][2 * next++ + 1] = 2 * lane + 1;
+        table[dropped][2 * next + 1] = 2 * lane + 1;
+        table[dropped][8 + next++] = lane;
       }
     }
     return table;
@@ -75,7 +76,9 @@ HORNBEAM_AVX2 std::size_t narrow_avx2(Cuts in, std::size_t count, RowMask node, 
     const std::size_t dropped =
         static_cast<unsigned>(_mm256_movemask_pd(_mm256_castsi256_pd(useless)));
     avx2::store(out.rows + kept, _mm256_permutevar8x32_epi32(left, avx2::load(&kKept[dropped])));
-    avx2::store_lanes(out.steps + kept, avx2::load_half(in.steps + i), dropped ^ 0xF);
+    const __m128 steps = _mm_loadu_ps(reinterpret_cast<const float*>(in.steps + i));
+    const __m128i lanes = _mm_load_si128(reinterpret_cast<const __m128i*>(&kKept[dropped][8]));
+    _mm_storeu_ps(reinterpret_cast<float*>(out.steps + kept), _mm_permutevar_ps(steps, lanes));
     kept += 4 - std::popcount(dropped);
   }
   return kept;

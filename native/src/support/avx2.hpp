@@ -41,35 +41,8 @@ HORNBEAM_AVX2 inline unsigned signs(__m256i lanes) {
 }
 
 /// Writes the 32-bit lanes of `mask` side by side, and rubbish up to the eighth place.
-HORNBEAM_AVX2 inline void store_lanes(void* to, __m256i lanes, unsigned mask) {
+HORNBEAM_AVX2 inline void store_lanes(void* to, __m256i lanes, std::size_t mask) {
   store(to, _mm256_permutevar8x32_epi32(lanes, widen(kLanesOfMask[mask])));
-}
-
-// The same for four lanes.
-
-alignas(16) inline constexpr auto kFourLanesOfMask = [] {
-  std::array<std::array<std::uint32_t, 4>, 16> table{};
-  for (unsigned mask = 0; mask < table.size(); ++mask) {
-    for (unsigned i = 0; i < 4; ++i) table[mask][i] = kLanesOfMask[mask] >> (8 * i) & 0xFF;
-  }
-  return table;
-}();
-
-HORNBEAM_AVX2 inline __m128i load_half(const void* from) {
-  return _mm_loadu_si128(static_cast<const __m128i*>(from));
-}
-
-HORNBEAM_AVX2 inline void store(void* to, __m128i lanes) {
-  _mm_storeu_si128(static_cast<__m128i*>(to), lanes);
-}
-
-HORNBEAM_AVX2 inline unsigned signs(__m128i lanes) {
-  return static_cast<unsigned>(_mm_movemask_ps(_mm_castsi128_ps(lanes)));
-}
-
-HORNBEAM_AVX2 inline void store_lanes(void* to, __m128i lanes, std::size_t mask) {
-  store(to, _mm_castps_si128(
-                _mm_permutevar_ps(_mm_castsi128_ps(lanes), load_half(&kFourLanesOfMask[mask]))));
 }
 
 }  // namespace hornbeam::avx2
