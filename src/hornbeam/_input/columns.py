@@ -15,6 +15,7 @@ from hornbeam._types import Array, FeatureKind, Level
 _MICROSECOND = np.timedelta64(1, "us")
 _WHOLE_DAY_UNITS = ("Y", "M", "W", "D")
 _FINE_UNITS = ("ns", "ps", "fs", "as")
+_LEVEL_TYPES = frozenset([str, int, float, bool])
 
 
 class Column(NamedTuple):
@@ -99,7 +100,7 @@ def is_null(item: object) -> bool:
 def as_levels(name: str, items: Sequence[Any]) -> list[Level]:
     """Categories as the core stores them. Intervals and the like go by how they print."""
     try:
-        return [item if type(item) is str else as_level(item) for item in items]
+        return [item if type(item) in _LEVEL_TYPES else as_level(item) for item in items]
     except UnicodeDecodeError as error:
         raise ValueError(f"column {name!r} holds {error.object!r}, which is not UTF-8") from None
 

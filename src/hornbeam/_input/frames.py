@@ -1,10 +1,12 @@
 """Columns of pandas, Polars and Arrow frames.
 
-Narwhals gives one path for all three, except for turning text into codes: it has no such operation,
-and each library's own is much the fastest.
+Narwhals gives one path for all three, but costs more for a column than a small fit does. So numbers
+are read directly. So is text, which Narwhals cannot turn into codes.
 """
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +15,10 @@ import numpy as np
 from hornbeam._input import columns
 from hornbeam._input.columns import Column
 from hornbeam._types import Array, FeatureKind
+
+_INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+_POLARS_NUMBERS = frozenset([*_INTEGERS, "Float32", "Float64"])
+_ARROW_NUMBERS = frozenset([*map(str.lower, _INTEGERS), "float", "double"])
 
 
 def as_frame(data: object) -> nw.DataFrame[Any] | None:
@@ -36,7 +42,80 @@ def as_series(data: object) -> nw.Series[Any] | None:
     return series if isinstance(series, nw.Series) else None
 
 
-def from_series(name: str, series: nw.Series[Any]) -> Column:
+def open_frame(data: Any) -> tuple[int, list[Any], Callable[[int, str], Column]] | None:
+    """A frame's length, its column names, and what converts the column at a position."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.DataFrame):
+        names = data.columns.tolist()
+        if len(set(names)) == len(names):  # else Narwhals refuses it
+            return len(data), names, partial(_pandas_column, data)
+    frame = as_frame(data)
+    if frame is None:
+        return None
+    names = frame.columns
+    if frame.implementation.is_polars():
+        return len(frame), names, partial(_polars_column, frame.to_native())
+    if frame.implementation.is_pyarrow():
+        return len(frame), names, partial(_arrow_column, frame.to_native())
+    return len(frame), names, lambda j, name: _from_narwhals(name, frame.get_column(names[j]))
+
+
+def from_series(name: str, data: Any) -> Column | None:
+    """None if it is no series."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.Series):
+        return _from_pandas(
+            name, data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
+        )
+    series = as_series(data)
+    return None if series is None else _from_narwhals(name, series)
+
+
+def _pandas_column(frame: Any, position: int, name: str) -> Column:
+    # Every public way to a column builds a Series, which takes ten times as long as all the rest.
+    if stored := getattr(frame, "_get_column_array", None):
+        return _from_pandas(name, stored(position))
+    return _from_narwhals(name, nw.from_native(frame.iloc[:, position], series_only=True))
+
+
+def _from_pandas(name: str, array: Any) -> Column:
+    """From a NumPy array, or one of pandas' own."""
+    if isinstance(array, np.ndarray):
+        return columns.from_array(name, array)
+    pandas = sys.modules["pandas"]
+    dtype = array.dtype
+    if isinstance(dtype, (pandas.CategoricalDtype, pandas.StringDtype)):
+        return _pandas_text(name, array)
+    if isinstance(array, (pandas.arrays.IntegerArray, pandas.arrays.BooleanArray)):
+        filled = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        column, missing = columns.from_array(name, filled), array.isna()
+        return column._replace(missing=missing) if missing.any() else column
+    if isinstance(dtype, np.dtype):
+        return columns.from_array(name, np.asarray(array))
+    return _from_narwhals(name, nw.from_native(pandas.Series(array, copy=False), series_only=True))
+
+
+def _polars_column(frame: Any, position: int, name: str) -> Column:
+    series = frame.to_series(position)
+    kind = type(series.dtype).__name__
+    if kind in _POLARS_NUMBERS and series.null_count() == 0:
+        return columns.from_array(name, series.to_numpy())
+    if kind in ("String", "Categorical", "Enum"):
+        return _polars_text(name, series)
+    return _from_narwhals(name, nw.from_native(series, series_only=True))
+
+
+def _arrow_column(table: Any, position: int, name: str) -> Column:
+    chunks = table.column(position)
+    kind = str(chunks.type)
+    if kind in _ARROW_NUMBERS and chunks.null_count == 0:
+        return columns.from_array(name, chunks.to_numpy())
+    if kind in ("string", "large_string") or kind.startswith("dictionary<"):
+        return _arrow_text(name, chunks)
+    return _from_narwhals(name, nw.from_native(chunks, series_only=True))
+
+
+def _from_narwhals(name: str, series: nw.Series[Any]) -> Column:
     original = series.to_native()
     if series.implementation.is_pandas_like() and isinstance(original.dtype, np.dtype):
         return columns.from_array(name, original.to_numpy())
@@ -69,39 +148,58 @@ def _times(series: nw.Series[Any], dtype: str) -> Array:
 
 def _from_text(name: str, series: nw.Series[Any]) -> Column:
     original = series.to_native()
-    if series.implementation.is_pandas_like() and hasattr(original.dtype, "pyarrow_dtype"):
-        return _from_text(name, nw.from_native(original.array.__arrow_array__(), series_only=True))
-    ordered = nw.is_ordered_categorical(series) if series.dtype != nw.String else False
-    declared = ordered
-    if series.implementation.is_pandas_like():
-        if original.dtype.name == "category":
-            declared = True
-            codes, levels = original.array.codes, original.array.categories.tolist()
-        else:
-            codes, distinct = original.array.factorize()
-            levels = distinct.tolist()
-    elif series.implementation.is_polars():
-        ordered = declared = series.dtype == nw.Enum
-        if not declared:
-            distinct = original.unique().drop_nulls().cast(str)
-            original = original.cast(sys.modules["polars"].Enum(distinct))
-        codes, levels = (
-            original.to_physical().cast(int).fill_null(-1).to_numpy(),
-            original.dtype.categories.to_list(),
-        )
-    elif len(original) == 0:  # older Arrow cannot combine no chunks of a dictionary
-        codes, levels = np.empty(0, np.int32), []
-    else:
-        encoded = (
-            original.dictionary_encode() if series.dtype == nw.String else original
-        ).combine_chunks()
-        codes, levels = (
-            encoded.indices.cast("int32").fill_null(-1).to_numpy(),
-            encoded.dictionary.to_pylist(),
-        )
-        if None in levels:
-            codes, levels = columns.without_nulls(codes, levels)
+    if series.implementation.is_polars():
+        return _polars_text(name, original)
+    if not series.implementation.is_pandas_like():
+        return _arrow_text(name, original)
+    if hasattr(original.dtype, "pyarrow_dtype"):
+        return _arrow_text(name, original.array.__arrow_array__())
+    return _pandas_text(name, original.array)
+
+
+def _pandas_text(name: str, array: Any) -> Column:
+    if array.dtype.name == "category":
+        return _from_codes(name, array.codes, _listed(array.categories), array.ordered, True)
+    codes, distinct = array.factorize()
+    return _from_codes(name, codes, _listed(distinct), False, False)
+
+
+def _listed(levels: Any) -> list[Any]:
+    """Text that pandas keeps in Arrow is listed several times sooner by Arrow itself."""
+    if getattr(levels.dtype, "storage", None) == "pyarrow" and levels.dtype.type is str:
+        return list(getattr(levels, "array", levels).__arrow_array__().to_pylist())
+    return list(levels.tolist())
+
+
+def _polars_text(name: str, series: Any) -> Column:
+    enum = sys.modules["polars"].Enum
+    declared = isinstance(series.dtype, enum)
+    if not declared:
+        series = series.cast(enum(series.unique().drop_nulls().cast(str)))
+    codes = series.to_physical()
+    if codes.null_count() > 0:
+        codes = codes.cast(int).fill_null(-1)
+    levels = series.dtype.categories.to_list()
+    return _from_codes(name, codes.to_numpy(), levels, declared, declared)
+
+
+def _arrow_text(name: str, chunks: Any) -> Column:
+    is_encoded = sys.modules["pyarrow"].types.is_dictionary(chunks.type)
+    ordered = is_encoded and chunks.type.ordered
+    if len(chunks) == 0:  # older Arrow cannot combine no chunks of a dictionary
+        return _from_codes(name, np.empty(0, np.int32), [], ordered, ordered)
+    encoded = (chunks if is_encoded else chunks.dictionary_encode()).combine_chunks()
+    indices = encoded.indices
+    if indices.null_count > 0:
+        indices = indices.cast("int32").fill_null(-1)
+    codes, levels = indices.to_numpy(), encoded.dictionary.to_pylist()
+    if None in levels:
+        codes, levels = columns.without_nulls(codes, levels)
+    return _from_codes(name, codes, levels, ordered, ordered)
+
+
+def _from_codes(
+    name: str, codes: Array, levels: list[Any], ordered: bool, declared: bool
+) -> Column:
     kind: FeatureKind = "ordered" if ordered else "categorical"
-    return Column(
-        name, codes, kind, None, columns.as_levels(name, levels), declared, categories=levels
-    )
+    return Column(name, codes, kind, None, columns.as_levels(name, levels), declared, None, levels)

@@ -84,16 +84,11 @@ def _as_array(data: Any) -> Array:
 def _from_frame(data: Any) -> Source | None:
     from hornbeam._input import frames
 
-    frame = frames.as_frame(data)
-    if frame is None:
+    opened = frames.open_frame(data)
+    if opened is None:
         return None
-    names = frame.columns
-    return Source(
-        len(frame),
-        len(names),
-        lambda j, name: frames.from_series(name, frame.get_column(names[j])),
-        names,
-    )
+    rows, names, column = opened
+    return Source(rows, len(names), column, names)
 
 
 def _from_records(rows: Sequence[Any]) -> Source:
@@ -130,8 +125,8 @@ def open_column(name: str, data: Any) -> Column:
     if not isinstance(data, np.ndarray):
         from hornbeam._input import frames
 
-        if (series := frames.as_series(data)) is not None:
-            return frames.from_series(name, series)
+        if (column := frames.from_series(name, data)) is not None:
+            return column
     array = np.asanyarray(data)
     if array.ndim != 1:
         raise ValueError(f"{name} must have 1 dimension, got shape {array.shape}")
@@ -171,18 +166,15 @@ def training_table(source: Source, categorical_features: Any) -> native.Table:
         if converted[j].kind == "numeric":
             converted[j] = converted[j]._replace(kind="categorical")
     for column in converted:
-        _warn_of_merged_times(column)
+        if column.times is not None:
+            _warn_of_merged_times(column, column.times)
     return native.Table.from_columns(converted, source.rows, source.names is not None)
 
 
-def _warn_of_merged_times(column: Column) -> None:
-    if (
-        column.times is None
-        or column.values.dtype.kind != "f"
-        or not np.any(column.times.view(np.int64) % 1000)
-    ):
+def _warn_of_merged_times(column: Column, times: Array) -> None:
+    if column.values.dtype.kind != "f" or not np.any(times.view(np.int64) % 1000):
         return
-    if len(np.unique(column.values)) < len(np.unique(column.times)):
+    if len(np.unique(column.values)) < len(np.unique(times)):
         message = (
             f"column {column.name!r} has times less than a microsecond apart "
             "that no cut can tell apart"

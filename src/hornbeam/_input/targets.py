@@ -1,5 +1,6 @@
 """Targets and weights, which make a table a dataset."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ def read_target(y: Any) -> tuple[Column, str]:
     name = getattr(y, "name", None)
     column = _without_stand_ins(open_column("y", y))
     column = column._replace(name=name if isinstance(name, str) else "")
-    given = y.dtype if isinstance(getattr(y, "dtype", None), np.dtype) else None
+    given = getattr(y, "dtype", None)
+    given = given if isinstance(given, np.dtype) else None
     boxed = "object:" if given is not None and given.kind == "O" else ""
     if column.times is not None:
         if column.kind == "instant":
@@ -35,7 +37,7 @@ def read_target(y: Any) -> tuple[Column, str]:
         return as_numbers, boxed + column.times.dtype.name
     if column.dictionary is None:
         dtype = given if given is not None and not boxed else column.values.dtype
-        return column, boxed + dtype.name
+        return column, boxed + _name_of(dtype)
     fixed_width = isinstance(y, list | tuple) or (given is not None and given.kind in "SU")
     if column.categories and isinstance(column.categories[0], bytes):
         return column, "bytes" if fixed_width else "object:bytes"
@@ -44,13 +46,18 @@ def read_target(y: Any) -> tuple[Column, str]:
     return column, "str" if fixed_width and is_text else ""
 
 
+@lru_cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy works a name out anew each time, in Python."""
+    return dtype.name
+
+
 def _without_stand_ins(column: Column) -> Column:
     """A feature's categories may go by how they print, but a label has to come back as itself."""
-    if all(
-        isinstance(item, str | bytes | int | float | np.bool_) for item in column.categories or ()
+    if column.categories is None or all(
+        isinstance(item, str | bytes | int | float | np.bool_) for item in column.categories
     ):
         return column
-    assert column.categories is not None
     try:
         return from_distinct(column.name, column.values, column.categories)
     except TypeError:
