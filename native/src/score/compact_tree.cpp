@@ -112,6 +112,7 @@ CompactTree::CompactTree(const Tree& tree, const Model& model)
   }
   lead_to(kEscape, kEscape);
   for (std::uint32_t id = 0; id < tree.nodes.size(); ++id) add_node(tree.nodes[id], id + 1, model);
+  if (!lookups_.empty()) lookup_of_state_.resize(wide_steps_.size());
   narrow_steps_.reserve(wide_steps_.size());
   for (const Step<double>& step : wide_steps_) {
     narrow_steps_.push_back({float_at_most(step.cut), step.place});
@@ -163,9 +164,10 @@ void CompactTree::set_step(std::uint32_t state, const Split& split, std::uint32_
   const auto start = static_cast<std::uint32_t>(jumps_.size());
   const std::uint32_t place = split.feature - first_feature_;
   const bool by_level = split.kind == SplitKind::levels;
-  if (split.kind == SplitKind::linear || (by_level && (feature.kind == FeatureKind::ordered ||
-                                                       feature.levels.size() > jump_budget_))) {
+  if (split.kind == SplitKind::linear || (by_level && feature.kind == FeatureKind::ordered)) {
     lead_to(state, kEscape);
+  } else if (by_level && feature.levels.size() > jump_budget_) {
+    add_lookup(state, split, first_child, if_missing);
   } else if (by_level) {
     jump_budget_ -= feature.levels.size();
     define(state, {kInfinity, place}, start, 0xFFFFFFFF);
@@ -184,6 +186,33 @@ void CompactTree::set_step(std::uint32_t state, const Split& split, std::uint32_
       lead_to(add_state(), first_child);
     }
     define(state, {split.threshold, place}, low, if_missing);
+  }
+}
+
+void CompactTree::add_lookup(std::uint32_t state, const Split& split, std::uint32_t first_child,
+                             std::uint32_t if_missing) {
+  lead_to(state, state);
+  moving_[state] = 1;
+  lookups_.push_back({{}, split.feature, static_cast<std::uint32_t>(jumps_.size())});
+  lookups_.back().levels.assign(split.levels);
+  lookup_of_state_.resize(wide_steps_.size());
+  lookup_of_state_[state] = lookups_.size();
+  jumps_.push_back(if_missing);
+  for (const LevelBranch& listed : split.levels) jumps_.push_back(first_child + listed.branch);
+}
+
+template <class Real>
+void CompactTree::look_up(const Block& block, std::span<const std::uint32_t> rows,
+                          std::uint32_t* states) const {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    while (const std::uint32_t number = lookup_of_state_[states[i]]) {
+      const Lookup& lookup = lookups_[number - 1];
+      const char* cell = block.columns[lookup.feature] + rows[i] * block.byte_stride;
+      // A gap wraps round to a code that no set has, and kAbsent to the first entry.
+      const auto code = static_cast<std::uint32_t>(load<BitsOf<Real>>(cell) - 1);
+      const std::uint32_t entry = lookup.levels.rank(code) + 1;
+      states[i] = jumps_[lookup.start + entry];
+    }
   }
 }
 
@@ -234,6 +263,7 @@ void CompactTree::walk(const Block& block, const Step<Real>* steps, std::uint32_
         block.prefetch.fetch(std::exchange(fetched, fetched + kRowsAtOnce), kRowsAtOnce);
       stepper.advance(&rows[first], &states[first], pass_steps);
     }
+    if (kJumps && !lookups_.empty()) look_up<Real>(block, {active.data(), count}, states.data());
     std::size_t kept = 0;
     for (std::size_t first = 0; first < count; first += 64) {
       std::uint64_t moving = 0;

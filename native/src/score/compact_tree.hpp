@@ -2,8 +2,11 @@
 //
 // A row moves between *states*. Node i is state i + 1, and every surrogate is a further state that
 // a missing value leads to, so the CPU has no comparison to guess. A leaf leads to itself. State 0
-// is for rows the compact tree cannot finish (linear splits, divided rows, huge level tables); the
-// caller hands those to the Walker.
+// is for rows the compact tree cannot finish (linear splits, divided rows); the caller hands those
+// to the Walker.
+//
+// A level split is a table with an entry for each level of its column, while a budget lasts. After
+// that it is a LevelSet: rows wait in its state until the end of a pass, and are looked up there.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +15,7 @@
 #include <vector>
 
 #include "hornbeam/model.hpp"
+#include "model/level_set.hpp"
 #include "score/keyed_walk.hpp"
 #include "score/tiles.hpp"
 
@@ -26,13 +30,24 @@ class CompactTree {
   void find_leaves(const Block& block, std::uint32_t* leaves) const;
 
  private:
+  struct Lookup {
+    LevelSet levels;
+    std::uint32_t feature = 0;
+    std::uint32_t start = 0;  ///< in the jump table: the entry for no level, then one for each rank
+  };
+
   void add_node(const Node& node, std::uint32_t state, const Model& model);
   void set_step(std::uint32_t state, const Split& split, std::uint32_t first_child,
                 std::uint32_t if_missing, const Schema& schema);
   std::uint32_t add_state();
   void define(std::uint32_t state, Step<double> step, std::uint32_t next, std::uint32_t other);
   void lead_to(std::uint32_t state, std::uint32_t target);
+  void add_lookup(std::uint32_t state, const Split& split, std::uint32_t first_child,
+                  std::uint32_t if_missing);
 
+  template <class Real>
+  void look_up(const Block& block, std::span<const std::uint32_t> rows,
+               std::uint32_t* states) const;
   template <class Real, bool kJumps, bool kSideBySide>
   void walk(const Block& block, const Step<Real>* steps, std::uint32_t* leaves) const;
 
@@ -47,6 +62,8 @@ class CompactTree {
   std::vector<std::uint32_t> other_;
   std::vector<std::uint32_t> jumps_;
   std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
+  std::vector<Lookup> lookups_;
+  std::vector<std::uint32_t> lookup_of_state_;  // counted from 1; empty if there are none
   std::size_t jump_budget_ = 0;
   std::uint32_t first_feature_ = 0;
   std::size_t first_steps_ = 0;      // taken before the first look at which rows have arrived
