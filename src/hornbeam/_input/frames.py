@@ -174,10 +174,12 @@ def _listed(levels: Any) -> list[Any]:
 def _polars_text(name: str, series: Any) -> Column:
     enum = sys.modules["polars"].Enum
     declared = isinstance(series.dtype, enum)
+    has_gaps = series.null_count() > 0  # each step takes a query's set-up, even with nothing to do
     if not declared:
-        series = series.cast(enum(series.unique().drop_nulls().cast(str)))
+        distinct = series.unique()
+        series = series.cast(enum((distinct.drop_nulls() if has_gaps else distinct).cast(str)))
     codes = series.to_physical()
-    if codes.null_count() > 0:
+    if has_gaps:
         codes = codes.cast(int).fill_null(-1)
     levels = series.dtype.categories.to_list()
     return _from_codes(name, codes.to_numpy(), levels, declared, declared)
