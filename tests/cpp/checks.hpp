@@ -32,5 +32,8 @@ struct Checks {
 std::size_t allocations();
 
 void test_counting(Checks& check);
+void test_fast_paths(Checks& check);
+void test_growing(Checks& check);
+void test_routing(Checks& check);
 void test_scoring(Checks& check);
 void test_training(Checks& check);

@@ -1,4 +1,4 @@
-// Tests the public C++ API. With --fingerprints it prints a hash of each learner's model and
+// Tests the C++ core. With --fingerprints it prints a hash of each learner's model and
 // answers instead, which must be the same for every compiler and CPU.
 #include <cstdint>
 #include <cstdlib>
@@ -55,7 +55,9 @@ int main(int argc, char** argv) try {
     return 0;
   }
   Checks check;
-  for (const auto test : {test_training, test_scoring, test_counting}) test(check);
+  for (const auto test :
+       {test_training, test_scoring, test_counting, test_routing, test_growing, test_fast_paths})
+    test(check);
   std::cout << check.made << " checks, " << check.failures << " failed\n";
   return check.failures == 0 ? 0 : 1;
 } catch (const std::exception& error) {
