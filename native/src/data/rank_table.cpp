@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "support/numbers.hpp"
 
@@ -152,9 +153,9 @@ void rank_columns(std::span<const RankTable::Offer> offers, std::span<RankedColu
 RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_t> used,
                      ThreadPool& threads)
     : values_{kNaN}, column_of_bin_{0} {
-  const Buffer<std::uint8_t> numbers(offers.size() * used.size());
+  const Buffer<std::uint8_t> all_numbers(offers.size() * used.size());
   std::vector<RankedColumn> ranked(offers.size());
-  for (std::size_t j = 0; j < offers.size(); ++j) ranked[j].numbers = &numbers[j * used.size()];
+  for (std::size_t j = 0; j < offers.size(); ++j) ranked[j].numbers = &all_numbers[j * used.size()];
   const std::size_t per_task =
       std::clamp<std::size_t>(offers.size() / threads.size(), 1, kMostColumnsPerTask);
   threads.for_chunks(offers.size(), per_task, [&](std::size_t begin, std::size_t end) {
@@ -162,9 +163,13 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
                  used, threads);
   });
 
+  std::vector<std::uint32_t> taken;
   for (std::uint32_t j = 0; j < offers.size(); ++j) {
+    if (!ranked[j].code_of_number.empty()) taken.push_back(j);
+  }
+  std::ranges::stable_sort(taken, {}, [&](std::uint32_t j) { return ranked[j].distinct.size(); });
+  for (const std::uint32_t j : taken) {
     const RankedColumn& column = ranked[j];
-    if (column.code_of_number.empty()) continue;
     if (column.has_missing) values_.push_back(kNaN);
     offsets_.push_back(values_.size() - 1);
     values_.insert(values_.end(), column.distinct.begin(), column.distinct.end());
@@ -177,16 +182,24 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
   std::uint8_t* codes = codes_.reserve((used.back() + std::size_t{1}) * width());
   threads.for_chunks(used.size(), 16 * kRowsPerRead, [&](std::size_t begin, std::size_t end) {
     const std::size_t stride = width();
-    const std::uint32_t* rows = used.data();
+    const auto write_columns = [&]<std::size_t... kNext>(std::size_t j, std::size_t first,
+                                                         std::size_t stop,
+                                                         std::index_sequence<kNext...>) {
+      const std::uint8_t* const numbers[] = {ranked[taken[j + kNext]].numbers...};
+      const std::uint8_t* const code_of_number[] = {
+          ranked[taken[j + kNext]].code_of_number.data()...};
+      const std::uint32_t* rows = used.data();
+      std::uint8_t* column = codes + j;
+      for (std::size_t i = first, step = stride; i < stop; ++i) {
+        std::uint8_t* out = column + rows[i] * step;
+        ((out[kNext] = code_of_number[kNext][numbers[kNext][i]]), ...);
+      }
+    };
     for (; begin < end; begin += kRowsPerRead) {
       const std::size_t stop = std::min(end, begin + kRowsPerRead);
-      for (std::size_t j = 0; j < stride; ++j) {
-        const std::uint8_t* from = ranked[columns_[j].source].numbers;
-        const std::uint8_t* code_of_number = ranked[columns_[j].source].code_of_number.data();
-        std::uint8_t* out = codes + j;
-#pragma GCC unroll 4
-        for (std::size_t i = begin; i < stop; ++i) out[rows[i] * stride] = code_of_number[from[i]];
-      }
+      std::size_t j = 0;
+      for (; j + 4 <= stride; j += 4) write_columns(j, begin, stop, std::make_index_sequence<4>());
+      for (; j < stride; ++j) write_columns(j, begin, stop, std::make_index_sequence<1>());
     }
   });
 }

@@ -5,9 +5,9 @@
 //
 // The codes of all columns are numbered on as *bins*, which is how a histogram is laid out:
 //
-//   column         a         b (has gaps)    c
-//   code           1  2      0  1  2  3      1  2
-//   bin         0  1  2      3  4  5  6      7  8         offsets 0, 3 and 6
+//   column         a         b        c (has gaps)
+//   code           1  2      1  2     0  1  2  3
+//   bin         0  1  2      3  4     5  6  7  8      offsets 0, 2 and 5
 #pragma once
 
 #include <cstddef>
@@ -41,6 +41,7 @@ class RankTable {
   RankTable(std::span<const Offer> offers, std::span<const std::uint32_t> used,
             ThreadPool& threads);
 
+  /// Those that were taken, the one with the fewest values first.
   std::span<const Coded> columns() const { return columns_; }
   std::size_t width() const { return columns_.size(); }
   const std::uint8_t* row(std::size_t row) const { return codes_.data() + row * width(); }

@@ -206,19 +206,22 @@ void TrainingTable::choose_storage(ThreadPool& threads) {
                       predictor.ordered ? root_.size / kFewestRowsPerRank : root_.size});
   }
   if (paths_.rank_table) ranks_ = RankTable(offers, used_.rows, threads);
-  for (const RankTable::Coded& column : ranks_.columns()) {
-    predictors_[column.source].storage = Storage::ranks;
-    predictors_[column.source].has_missing = column.has_missing;
+  for (std::uint32_t slot = 0; slot < ranks_.width(); ++slot) {
+    Predictor& predictor = predictors_[ranks_.columns()[slot].source];
+    predictor.storage = Storage::ranks;
+    predictor.slot = slot;
+    predictor.has_missing = ranks_.columns()[slot].has_missing;
   }
   for (Predictor& predictor : predictors_) {
-    std::vector<std::uint32_t>& places = places_[static_cast<std::size_t>(predictor.storage)];
+    if (predictor.storage == Storage::ranks) continue;
+    std::vector<std::uint32_t>& places = predictor.ordered ? presorted_ : many_levelled_;
     predictor.slot = places.size();
     places.push_back(predictor.place);
   }
   root_.cell_stride = source_rows_;
-  if (const std::size_t orders = stored_as(Storage::presorted).size(); orders > 0)
+  if (const std::size_t orders = presorted_.size(); orders > 0)
     root_.cells = store_.cells.reserve(orders * source_rows_);
-  codes_.reserve(stored_as(Storage::codes).size() * source_rows_);
+  codes_.reserve(many_levelled_.size() * source_rows_);
 }
 
 /// Reads the many-valued predictors, by row, as level codes and sort keys. It goes tile by tile so
@@ -249,7 +252,7 @@ std::vector<std::uint8_t> TrainingTable::read_cells(ThreadPool& threads) {
       }
     }
   });
-  for (const std::uint32_t place : stored_as(Storage::codes)) {
+  for (const std::uint32_t place : many_levelled_) {
     const auto is_gap = [&, codes = codes(predictors_[place])](std::size_t i) {
       return codes[used_.rows[i]] == 0;
     };
@@ -264,9 +267,9 @@ void TrainingTable::presort(const std::vector<std::uint8_t>& merged, ThreadPool&
   const RowLoops loops{threads};
   ObjectPool<Presorter> sorters;
   const std::uint32_t* rows = root_.rows;
-  const auto places = stored_as(Storage::presorted);
+
   const auto sort_column = [&](std::size_t slot) {
-    Predictor& predictor = predictors_[places[slot]];
+    Predictor& predictor = predictors_[presorted_[slot]];
     const ColumnReader& reader = readers_[predictor.feature];
     std::uint32_t* cells = root_.cells + slot * source_rows_;
     sorters.lend([&](Presorter& sorter) {
@@ -286,7 +289,8 @@ void TrainingTable::presort(const std::vector<std::uint8_t>& merged, ThreadPool&
   };
   const std::size_t allowed =
       std::max(kSortingMemory, sizeof(Entry) * root_.size * predictors_.size());
-  threads.for_each(places.size(), sort_column, allowed / (Presorter::kBytesPerKey * root_.size));
+  threads.for_each(presorted_.size(), sort_column,
+                   allowed / (Presorter::kBytesPerKey * root_.size));
 }
 
 }  // namespace hornbeam

@@ -4,7 +4,6 @@
 // presorted one stay in the caller's memory, and are read only at cuts.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -63,10 +62,7 @@ class TrainingTable {
   const Predictor& predictor_of(std::uint32_t feature) const {
     return predictors_[place_of_feature_[feature]];
   }
-  /// The places of the predictors with one storage, by slot.
-  std::span<const std::uint32_t> stored_as(Storage storage) const {
-    return places_[static_cast<std::size_t>(storage)];
-  }
+  std::size_t presorted_count() const { return presorted_.size(); }
   const RankTable& ranks() const { return ranks_; }
   /// Of a predictor with Storage::codes, by row: the level's code + 1, or 0 if it is missing.
   const std::uint32_t* codes(const Predictor& predictor) const {
@@ -108,7 +104,8 @@ class TrainingTable {
   std::vector<ColumnReader> readers_;
   std::vector<Predictor> predictors_;
   std::vector<std::uint32_t> place_of_feature_;
-  std::array<std::vector<std::uint32_t>, 3> places_;  // by storage
+  std::vector<std::uint32_t> presorted_;  // places, by slot
+  std::vector<std::uint32_t> many_levelled_;
   RankTable ranks_;
   Buffer<std::uint32_t> codes_;
   RowVector<std::uint32_t> labels_;

@@ -99,7 +99,7 @@ void NodeGrower::split(const OpenNode& open, std::vector<OpenNode>& stack) {
   }
   const auto opened = std::span(stack).subspan(first);
   if (opened.empty()) return;
-  partition_.move_orders(table_.stored_as(Storage::presorted).size(),
+  partition_.move_orders(table_.presorted_count(),
                          {opened.front().grown == children, opened.back().grown != children},
                          columns_);
   for (OpenNode& child : opened) child.sample.cells = parts[child.grown - children].cells;

@@ -176,7 +176,7 @@ std::array<Sample, 2> set_aside(const TrainingTable& table, const Sample& sample
   Partition partition;
   const std::span<const Sample> parts =
       partition.move_rows(sample, left_out, rows_of_branch, {}, columns.row_loops());
-  partition.move_orders(table.stored_as(Storage::presorted).size(), {true, false}, columns);
+  partition.move_orders(table.presorted_count(), {true, false}, columns);
   return {parts[0], parts[1]};
 }
 

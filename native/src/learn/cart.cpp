@@ -143,8 +143,7 @@ class Cart {
   }
 
   std::size_t cross_validate(const Folds& folds, std::size_t largest, Progress& progress) {
-    const std::size_t bytes =
-        sizeof(Entry) * table_.root().size * (table_.stored_as(Storage::presorted).size() + 16);
+    const std::size_t bytes = sizeof(Entry) * table_.root().size * (table_.presorted_count() + 16);
     // If the root is the only subtree there is nothing to choose, and only its error is wanted.
     const CartSettings root_only{.max_depth = 0};
     const CartGrower grower(table_, *objective_,

@@ -63,7 +63,8 @@ void list_subset(const RowMasks& masks, const RowMasks::Column& column,
 
 }  // namespace
 
-/// Lists the bins that hold rows, except each column's last. Returns how many.
+/// Lists, predictor by predictor, the bins that hold rows, except each column's last. Returns how
+/// many.
 std::size_t CutSheet::list_cuts(const NodeView& node, const Histogram& histogram,
                                 const Rules& rules) {
   const RankTable& ranks = node.table.ranks();

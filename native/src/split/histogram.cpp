@@ -1,6 +1,7 @@
 #include "split/histogram.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -12,6 +13,8 @@ namespace {
 
 /// Clearing and reading this many sums costs about as much as grouping one cell without them.
 constexpr std::size_t kSumsPerCell = 16;
+constexpr std::size_t kColumnsSideBySide = 32;
+constexpr std::uint32_t kCodesAPass = 4;
 constexpr std::size_t kCellsPerSharedPass = 100'000;
 constexpr std::size_t kCellsPerLook = std::size_t{1} << 24;
 
@@ -34,12 +37,75 @@ void share_columns(const RankTable& ranks, const Sample& sample, std::size_t beg
   loops.threads.for_chunks(width, (width - 1) / loops.threads.size() + 1, add_columns);
 }
 
+/// Counts the codes of up to 32 columns side by side, a byte for each, and four codes a pass.
+void count_side_by_side(const RankTable& ranks, std::span<const std::uint32_t> rows,
+                        std::size_t first, std::size_t end, std::int64_t* slab, std::int64_t each) {
+  using Bytes [[gnu::vector_size(kColumnsSideBySide)]] = std::uint8_t;
+  constexpr std::size_t kMostInAByte = 255;
+  const std::uint8_t* table = ranks.row(0) + first;
+  const std::size_t width = ranks.width();
+  for (; !rows.empty(); rows = rows.subspan(std::min(rows.size(), kMostInAByte))) {
+    const auto some = rows.first(std::min(rows.size(), kMostInAByte));
+    Bytes missing = Bytes{} + static_cast<std::uint8_t>(some.size());
+    for (std::uint32_t lowest = 1; lowest <= ranks.columns()[end - 1].distinct;
+         lowest += kCodesAPass) {
+      Bytes counts[kCodesAPass] = {};
+      for (const std::uint32_t row : some) {
+        Bytes codes;
+        std::memcpy(&codes, table + row * width, sizeof codes);
+        for (std::uint32_t k = 0; k < kCodesAPass; ++k)
+          counts[k] -= codes == static_cast<std::uint8_t>(lowest + k);
+      }
+      std::uint8_t found[kCodesAPass][kColumnsSideBySide];
+      std::memcpy(found, counts, sizeof found);
+
+      for (std::size_t j = first; j < end; ++j) {
+        if (lowest > ranks.columns()[j].distinct) continue;
+        std::int64_t* bins = slab + ranks.offsets()[j] + lowest;
+        const std::size_t codes = std::min(kCodesAPass, ranks.columns()[j].distinct + 1 - lowest);
+        for (std::size_t k = 0; k < codes; ++k) bins[k] += each * found[k][j - first];
+      }
+      for (const Bytes& count : counts) missing -= count;
+    }
+    for (std::size_t j = first; j < end; ++j) {
+      if (ranks.columns()[j].has_missing) slab[ranks.offsets()[j]] += each * missing[j - first];
+    }
+  }
+}
+
+void count_rows(const RankTable& ranks, std::span<const std::uint32_t> rows, std::size_t first,
+                std::size_t end, std::int64_t* slab, std::int64_t each, CpuPath cpu) {
+  // Columns come in order of their number of values, so those that gain from it are the first.
+  constexpr std::size_t kColumnsPerPass = 6;  // a pass costs as much as so many counted singly
+  constexpr std::size_t kFewestRowsPerPass = 16;
+  while (cpu != CpuPath::portable && rows.size() >= kFewestRowsPerPass &&
+         first + kColumnsPerPass <= end) {
+    std::size_t taken = 0;
+    std::size_t most_saved = 0;
+    for (std::size_t count = std::min(kColumnsSideBySide, end - first); count > most_saved;
+         --count) {
+      const std::size_t passes =
+          (ranks.columns()[first + count - 1].distinct + kCodesAPass - 1) / kCodesAPass;
+      if (rows.size() < passes * kFewestRowsPerPass ||
+          count <= most_saved + passes * kColumnsPerPass)
+        continue;
+      most_saved = count - passes * kColumnsPerPass;
+      taken = count;
+    }
+    if (taken == 0) break;
+    vectorised(cpu,
+               [=, &ranks] { count_side_by_side(ranks, rows, first, first + taken, slab, each); });
+    first += taken;
+  }
+  if (first < end) add_to_bins(ranks, rows, first, end, slab, [=](auto) { return each; });
+}
+
 void add_channel(const RankTable& ranks, const Sample& sample, const Channel& channel,
                  std::int64_t* slab, RowLoops loops, std::int64_t each = 1) {
   share_columns(ranks, sample, channel.begin, channel.end, loops,
                 [&](auto rows, std::size_t position, std::size_t first, std::size_t end) {
                   if (channel.amounts == nullptr)
-                    return add_to_bins(ranks, rows, first, end, slab, [=](auto) { return each; });
+                    return count_rows(ranks, rows, first, end, slab, each, loops.threads.cpu());
                   add_to_bins(
                       ranks, rows, first, end, slab,
                       [amounts = channel.amounts + position](auto i) { return amounts[i]; });
