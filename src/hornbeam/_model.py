@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hornbeam._core import native
 from hornbeam._input import tables, targets
 from hornbeam._settings import real, whole
-from hornbeam._types import Array, Move, public
+from hornbeam._types import Array, Move, SqlDialect, SqlOutput, public
 
 if TYPE_CHECKING:
     from hornbeam._render.rules import Rules
@@ -116,7 +116,7 @@ class Model(native.BaseModel):
         X, n_jobs
             As for `predict`.
         """
-        return self._scorer.predict_proba(self._table(X), n_jobs)
+        return self._scorer.score(self._table(X), n_jobs, proba=True)[1]
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The id of each row's leaf, with a column for each tree if there are several.
@@ -158,10 +158,10 @@ class Model(native.BaseModel):
         probabilities, leaves, gaps : bool
             What to work out beside the answers.
         """
-        said, shares, ids, counts = self._scorer.score(
+        answers, shares, ids, counts = self._scorer.score(
             self._table(X), n_jobs, answers=True, proba=probabilities, leaves=leaves, gaps=gaps
         )
-        return Predictions(said, shares, ids, self._by_name(counts) if gaps else None)
+        return Predictions(answers, shares, ids, self._by_name(counts) if gaps else None)
 
     def predict_one(self, row: Any) -> Any:
         """The answer for one row.
@@ -270,11 +270,7 @@ class Model(native.BaseModel):
 
         return as_c(self, prefix)
 
-    def to_sql(
-        self,
-        dialect: Literal["sqlite", "duckdb", "postgresql"],
-        output: Literal["label", "proba", "leaf"] = "label",
-    ) -> str:
+    def to_sql(self, dialect: SqlDialect, output: SqlOutput = "label") -> str:
         """What to SELECT: one expression, or a list of them where there are several columns.
 
         Parameters

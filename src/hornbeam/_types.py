@@ -11,6 +11,8 @@ FeatureKind: TypeAlias = Literal[
     "numeric", "categorical", "ordered", "date", "datetime", "instant", "duration"
 ]
 SplitKind: TypeAlias = Literal["threshold", "levels", "linear"]
+SqlDialect: TypeAlias = Literal["sqlite", "duckdb", "postgresql"]
+SqlOutput: TypeAlias = Literal["label", "proba", "leaf"]
 
 
 _Class = TypeVar("_Class", bound=type)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import hornbeam as hb
-from hornbeam._importers.plain import PlainNode, PlainSchema, PlainSplit, PlainSubtree, build_model
+from hornbeam._core.native import ModelBuilder
 from support.specimens import grown
 from support.views import Page, graphviz, read_json, svg_texts
 
@@ -82,18 +82,18 @@ def check_views(model, row):
 def test_figures_at_the_ends_of_the_range(classes, cut):
     huge = 1.7e308
     counts = [huge] * len(classes)
-    splits = [PlainSplit(0, huge, cut, math.inf), PlainSplit(0, huge, -cut, inversed=True)]
-    nodes = [
-        PlainNode(1, 5e-324, huge, counts=counts, splits=splits, children=[1, 2], tn=1),
-        PlainNode(0, huge, 0, value=huge, counts=counts),
-        PlainNode(2**32 - 1, 0, huge, value=-huge, counts=[0.0] * len(classes)),
-    ]
+    builder = ModelBuilder("\x1b", [hb.Feature("", "numeric")], True, classes)
+    builder.add_node(1, 5e-324, huge, 0, counts, tn=1)
+    builder.add_cut(0, huge, cut, math.inf)
+    builder.add_cut(0, huge, -cut, 0, inversed=True)
+    builder.add_node(0, huge, 0, 0 if classes else huge, counts)
+    builder.add_node(2**32 - 1, 0, huge, 0 if classes else -huge, [0.0] * len(classes))
     path = [
-        PlainSubtree(0, huge, huge, 2**32 - 1, 5e-324, huge, huge),
-        PlainSubtree(1, 0, 0, 1, huge, math.inf, math.nan),
-        PlainSubtree(2, 0, 0, 1, 0, 0, 0),
+        (0, huge, huge, 2**32 - 1, 5e-324, huge, huge),
+        (1, 0, 0, 1, huge, math.inf, math.nan),
+        (2, 0, 0, 1, 0, 0, 0),
     ]
-    model = build_model("\x1b", PlainSchema([""], True, {}, classes, ""), nodes, path)
+    model = hb.Model(builder.build(path))
     check_views(model, [None])
     graphviz(model.to_dot())
 
@@ -108,14 +108,14 @@ def test_a_name_too_long_to_draw_is_cut_short_in_pictures_only():
 
 def chain(depth, columns):
     """Each node cuts one row off, by each of the columns in turn."""
-    nodes = []
+    builder = ModelBuilder("cart", [hb.Feature(f"x{j}", "numeric") for j in range(columns)], True)
     for level in range(depth):
-        split = PlainSplit(level % columns, 1, level + 0.5)
-        rows, children = depth + 1 - level, [2 * level + 1, 2 * level + 2]
-        nodes.append(PlainNode(rows, rows, 1, splits=[split], children=children, fallback=1, tn=0))
-        nodes.append(PlainNode(1, 1, 0, value=level))
-    schema = PlainSchema([f"x{j}" for j in range(columns)], True, {}, [], "")
-    return build_model("cart", schema, [*nodes, PlainNode(1, 1, 0, value=depth)])
+        rows = depth + 1 - level
+        builder.add_node(rows, rows, 1, 0, fallback=1, tn=0)
+        builder.add_cut(level % columns, 1, level + 0.5, 0)
+        builder.add_node(1, 1, 0, level)
+    builder.add_node(1, 1, 0, depth)
+    return hb.Model(builder.build())
 
 
 @pytest.mark.no_sanitizer

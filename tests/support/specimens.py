@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 import hornbeam as hb
-from hornbeam._importers.plain import PlainNode, PlainSchema, PlainSplit, build_model
+from hornbeam._core.native import ModelBuilder
 from support import tables
 
 
@@ -77,12 +77,12 @@ def _from_sklearn():
 
 
 def _without_counts():
-    nodes = [
-        PlainNode(0, 0, 0, splits=[PlainSplit(0, 1, 0.5, inversed=True)], children=[1, 2], tn=0),
-        PlainNode(0, 0, 0, label=1),
-        PlainNode(0, 0, 0),
-    ]
-    model = build_model("opencv", PlainSchema(["x"], True, {}, [3, 7], "int64"), nodes)
+    builder = ModelBuilder("opencv", [hb.Feature("x", "numeric")], True, [3, 7], "int64")
+    builder.add_node(0, 0, 0, 0, tn=0)
+    builder.add_cut(0, 1, 0.5, 0, inversed=True)
+    builder.add_node(0, 0, 0, 1)
+    builder.add_node(0, 0, 0, 0)
+    model = hb.Model(builder.build())
     return Specimen(model, pd.DataFrame({"x": [0, 0.5, 1, np.nan]}))
 
 

@@ -1,12 +1,5 @@
 # What every binding shares: exceptions, threads and element types.
 
-from libc.stdint cimport uint8_t
-
-from .core cimport DType, Run, raise_current_exception
-
-import operator
-
-
 cdef extern from "hornbeam/execution.hpp" namespace "hornbeam" nogil:
     int default_thread_count()
     int default_cpu_path "(int)hornbeam::default_cpu_path"() except +raise_current_exception

@@ -1,15 +1,5 @@
 # Bindings to the confusion counter.
 
-cimport cython
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t
-from libcpp.map cimport map as ordered_map
-from libcpp.memory cimport unique_ptr
-from libcpp.span cimport span
-from libcpp.vector cimport vector
-
-
 cdef extern from "hornbeam/confusion.hpp" namespace "hornbeam" nogil:
     const size_t kMaxConfusionClasses
 

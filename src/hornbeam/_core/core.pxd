@@ -17,25 +17,19 @@ cdef extern from "bridge.hpp" namespace "hornbeam::python":
         pass
     void raise_current_exception()
 
-cdef extern from "<span>" nogil:
-    cdef cppclass Doubles "std::span<const double>":
-        Doubles()
-        Doubles(const double*, size_t)
-        const double* data()
-        size_t size()
-    cdef cppclass Ids "std::span<const std::int64_t>":
-        Ids()
-        Ids(const int64_t*, size_t)
-    cdef cppclass Positions "std::span<const std::uint32_t>":
-        const uint32_t* data()
-        size_t size()
-    cdef cppclass byte "std::byte":
+cdef extern from "<span>" namespace "std" nogil:
+    cdef cppclass byte:
         pass
-    cdef cppclass Bytes "std::span<const std::byte>":
-        Bytes(const byte*, size_t)
-    cdef cppclass span "std::span" [T]:
+    # Cython's own declaration lets the constructor throw, which puts a try block round each use.
+    cdef cppclass span[T]:
         span()
         span(T*, size_t)
+        T* data()
+        size_t size()
+
+ctypedef span[const double] Doubles
+ctypedef span[const int64_t] Ids
+ctypedef span[const byte] Bytes
 
 cdef extern from "<filesystem>" nogil:
     cdef cppclass Path "std::filesystem::path":
@@ -120,12 +114,9 @@ cdef extern from "hornbeam/tree.hpp" namespace "hornbeam" nogil:
         size_t depth() const
 
 cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
-    cdef cppclass Trees "std::span<const hornbeam::Tree>":
-        const Tree* data()
-        size_t size()
     cdef enum class MissingRule(uint8_t):
         fallback, fractional
-    cdef cppclass Subtree:
+    cdef struct Subtree:
         int32_t index
         uint32_t n_leaves
         double alpha, cp, train_error, cv_error, cv_std
@@ -146,8 +137,8 @@ cdef extern from "hornbeam/model.hpp" namespace "hornbeam" nogil:
     cdef cppclass Model:
         Model(ModelData) except +raise_current_exception
         const ModelData& data()
-        Trees trees()
-        Positions used_features()
+        span[const Tree] trees()
+        span[const uint32_t] used_features()
         vector[double] feature_importances() except +raise_current_exception
         vector[byte] to_bytes() except +raise_current_exception
         void save(Path) except +raise_current_exception
@@ -170,6 +161,7 @@ cdef extern from "values.hpp" namespace "hornbeam::python":
     Setting list_setting(string, vector[double]) except +
     object to_python(const Value&)
     object from_setting "hornbeam::python::to_python"(const SettingValue&)
+    const vector[double]* numbers_in "std::get_if<std::vector<double>>"(const SettingValue*)
 
 cdef extern from "hornbeam/scorer.hpp" namespace "hornbeam" nogil:
     cdef cppclass Gaps:

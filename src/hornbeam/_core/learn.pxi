@@ -1,13 +1,5 @@
 # Training and measuring. The core declares the settings, and checks their types and ranges.
 
-from libc.stdint cimport int64_t, uint64_t
-from libcpp.optional cimport optional
-from libcpp.string cimport string
-
-from . cimport core
-
-import numbers
-
 
 cdef core.Ids ids_of(const int64_t[::1] ids) except *:
     return core.Ids(&ids[0], ids.shape[0]) if ids is not None and ids.shape[0] else core.Ids()
@@ -56,7 +48,7 @@ cdef object plain_setting(str name, object value):
     """As a type that the core has. Any other goes as text, for the core's message to show."""
     if value is None or isinstance(value, (bool, float, str)):
         return value
-    if isinstance(value, int) or isinstance(value, numbers.Integral):
+    if isinstance(value, (int, numbers.Integral)):
         if int(value).bit_length() > 63:
             raise ValueError(f"{name} is too large, got {value}")
         return int(value)

@@ -1,24 +1,7 @@
 # What a model holds, its file and its subtrees.
 
-from libc.stdint cimport int32_t, uint8_t
-from libcpp.optional cimport optional
-from libcpp.string cimport string
-from libcpp.vector cimport vector
-
-from . cimport core
-
-import os
-from types import MappingProxyType
-
-import numpy as np
-
-from hornbeam._core.label_types import as_scalars, restore_labels
-from hornbeam._types import Feature
-
-cdef list PATH_COLUMNS = [
-    (name, np.int64 if name in ("index", "n_leaves") else np.float64)
-    for name in ("index", "alpha", "cp", "n_leaves", "train_error", "cv_error", "cv_std")
-]
+cdef tuple PATH_FIELDS = ("index", "alpha", "cp", "n_leaves", "train_error", "cv_error", "cv_std")
+cdef list PATH_COLUMNS = [(f, "i8" if f in ("index", "n_leaves") else "f8") for f in PATH_FIELDS]
 
 
 cdef BaseModel wrap_model(optional[core.Model] model):
@@ -63,14 +46,15 @@ def subtree_by_cp(BaseModel model not None, double cp):
     return wrap_model(model.get().pruned_to_cp(cp))
 
 
-cdef object by_label(tuple labels, object value):
-    """A number for each class or pair of classes, keyed as an estimator takes it."""
+cdef object setting_value(const core.SettingValue& held, tuple labels):
+    """Numbers for each class or pair of classes are keyed as an estimator takes them."""
+    if core.numbers_in(&held) == NULL:
+        return core.from_setting(held)
+    cdef list value = core.numbers_in(&held)[0]
     count = len(labels)
-    if not isinstance(value, list) or not labels:
-        return value
     if len(value) == count * count > 1:
         value = [dict(zip(labels, value[k * count : (k + 1) * count])) for k in range(count)]
-    return dict(zip(labels, value)) if len(value) == count else value
+    return dict(zip(labels, value)) if len(value) == count > 0 else value
 
 
 cdef class BaseModel:
@@ -148,7 +132,7 @@ cdef class BaseModel:
         cdef const vector[core.Setting]* found = &self.data().settings
         cdef size_t i
         return MappingProxyType({
-            found[0][i].name.decode(): by_label(self.labels, core.from_setting(found[0][i].value))
+            found[0][i].name.decode(): setting_value(found[0][i].value, self.labels)
             for i in range(found.size())
         })
 
@@ -186,7 +170,7 @@ cdef class BaseModel:
     @property
     def used_columns(self):
         """The positions of the `used_features` among the `features`."""
-        cdef core.Positions used = self.get().used_features()
+        cdef span[const uint32_t] used = self.get().used_features()
         return [used.data()[i] for i in range(used.size())]
 
     @property
@@ -264,13 +248,8 @@ cdef class BaseModel:
         held-out rows, and `cv_std` the standard error of the latter; under `prune_on="brier"`, of
         its difference from the best subtree's. The last two are NaN if no rows were held out.
         """
-        cdef core.Subtree row
-        cdef size_t i
-        rows = []
-        for i in range(self.data().pruning_path.size()):
-            row = self.data().pruning_path[i]
-            figures = (row.train_error, row.cv_error, row.cv_std)
-            rows.append((row.index, row.alpha, row.cp, row.n_leaves, *figures))
+        cdef list subtrees = self.data().pruning_path
+        rows = list(map(operator.itemgetter(*PATH_FIELDS), subtrees))
         return np.array(rows, PATH_COLUMNS).view(np.recarray)
 
     @property

@@ -142,15 +142,39 @@ def read_bytes(data: bytes) -> BaseModel: ...
 def subtree_by_index(model: BaseModel, index: int) -> BaseModel: ...
 def subtree_by_leaves(model: BaseModel, at_most: int) -> BaseModel: ...
 def subtree_by_cp(model: BaseModel, cp: float) -> BaseModel: ...
-def assemble(
-    learner: str, schema: Any, nodes: Any, pruning_path: Any, pruned_tree_index: int
-) -> BaseModel: ...
+
+@final
+class ModelBuilder:
+    def __new__(
+        cls,
+        learner: str,
+        features: Sequence[Feature],
+        named: bool,
+        classes: Sequence[Level] = (),
+        label_type: str = "",
+    ) -> ModelBuilder: ...
+    def add_node(
+        self,
+        n_samples: int,
+        weight: float,
+        risk: float,
+        value: float,
+        counts: Sequence[float] = (),
+        fallback: int = 0,
+        tn: int = -1,
+    ) -> None: ...
+    def add_cut(
+        self, column: int, improvement: float, cut: float, clearance: float, inversed: bool = False
+    ) -> None: ...
+    def add_subset(self, column: int, improvement: float, branches: bytes) -> None: ...
+    def build(
+        self, pruning_path: Sequence[tuple[float, ...]] = (), pruned_tree_index: int = -1
+    ) -> BaseModel: ...
 
 @final
 class Scorer:
     def __new__(cls, model: BaseModel) -> Scorer: ...
     def predict(self, table: Table, n_jobs: int | None) -> Array: ...
-    def predict_proba(self, table: Table, n_jobs: int | None) -> Array: ...
     def score(
         self,
         table: Table,

@@ -1,15 +1,5 @@
 # Scoring tables and single rows.
 
-cimport cython
-from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libcpp.memory cimport unique_ptr
-from libcpp.vector cimport vector
-
-from . cimport core
-
-import numpy as np
-
 cdef type NDARRAY = np.ndarray
 cdef tuple NUMPY_NUMBERS = (np.floating, np.signedinteger)
 cdef object ABSENT = object()
@@ -32,9 +22,6 @@ cdef class Scorer:
         self.n_used = model.get().used_features().size()
         self.scorer.reset(new core.Scorer(model.get()[0]))
 
-    def predict_proba(self, Table table not None, n_jobs):
-        return self.score(table, n_jobs, answers=False, proba=True)[1]
-
     cpdef tuple score(
         self, Table table, n_jobs, bint answers=False, bint proba=False, bint leaves=False,
         bint gaps=False,
@@ -45,33 +32,33 @@ cdef class Scorer:
         cdef vector[core.Gaps] found = vector[core.Gaps](self.n_used * gaps)
         cdef Run run
         configure(run, n_jobs)
-        said = shares = ids = None
+        predicted = shares = ids = None
         if answers and self.n_classes:
-            said = np.empty(rows, np.uint32)
-            out.labels = core.span[core.ClassIndex](<core.ClassIndex*>start_of(said), rows)
+            predicted = np.empty(rows, np.uint32)
+            out.labels = span[core.ClassIndex](<core.ClassIndex*>start_of(predicted), rows)
         elif answers:
-            said = np.empty(rows)
-            out.values = core.span[double](<double*>start_of(said), rows)
+            predicted = np.empty(rows)
+            out.values = span[double](<double*>start_of(predicted), rows)
         if proba and not self.n_classes:
             raise ValueError("a regression model has no classes or probabilities")
         if proba:
             shares = np.empty((rows, self.n_classes))
-            out.probabilities = core.span[double](<double*>start_of(shares), rows * self.n_classes)
+            out.probabilities = span[double](<double*>start_of(shares), rows * self.n_classes)
         if leaves:
             ids = np.empty([rows] if self.n_trees == 1 else [rows, self.n_trees], np.int64)
-            out.leaves = core.span[int64_t](<int64_t*>start_of(ids), rows * self.n_trees)
-        out.gaps = core.span[core.Gaps](found.data(), found.size())
+            out.leaves = span[int64_t](<int64_t*>start_of(ids), rows * self.n_trees)
+        out.gaps = span[core.Gaps](found.data(), found.size())
         with nogil:
             self.scorer.get().score(table.table, out, run)
         counts = [(each.feature, each.missing, each.unseen) for each in found] if gaps else None
-        return said, shares, ids, counts
+        return predicted, shares, ids, counts
 
     def predict(self, Table table not None, n_jobs):
         """The core writes the labels themselves, unless they are Python's objects."""
         cdef Run run
         if not self.n_classes or self.classes.dtype.hasobject or not self.classes.itemsize:
-            said = self.score(table, n_jobs, answers=True)[0]
-            return self.classes.take(said) if self.n_classes else said
+            predicted = self.score(table, n_jobs, answers=True)[0]
+            return self.classes.take(predicted) if self.n_classes else predicted
         configure(run, n_jobs)
         out = np.empty(table.table.rows, self.classes.dtype)
         cdef core.VectorView source = view_of_vector(self.classes.view(np.uint8))
@@ -80,7 +67,7 @@ cdef class Scorer:
             self.scorer.get().predict_labels(
                 table.table,
                 core.Bytes(<const core.byte*>source.data, source.size),
-                core.span[core.byte](<core.byte*>target.data, target.size),
+                span[core.byte](<core.byte*>target.data, target.size),
                 run,
             )
         return out
@@ -118,7 +105,7 @@ cdef class RowScorer:
             self.used.append((position, feature.name, None if feature.kind == "numeric" else codes))
             self.all_numeric &= feature.kind == "numeric"
 
-    cdef bint encode_plainly(self, object row, vector[double]& cells) except -1:
+    cdef bint encode_without_table(self, object row, vector[double]& cells) except -1:
         cdef bint by_name = type(row) is dict
         cdef size_t position
         cdef tuple feature
@@ -149,7 +136,7 @@ cdef class RowScorer:
                 if self.all_numeric:
                     return view_of_vector(row)
                 row = row.tolist()
-        if not self.encode_plainly(row, cells):
+        if not self.encode_without_table(row, cells):
             table = <Table?>self.as_table(row)
             cells = self.scorer.scorer.get().encode_row(table.table, 0)
         return core.VectorView(cells.data(), cells.size())

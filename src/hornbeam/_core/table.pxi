@@ -1,14 +1,5 @@
 # Views of NumPy arrays as the core's tables.
 
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
-from libc.stdint cimport int32_t, uint8_t
-from libcpp.vector cimport vector
-
-from . cimport core
-
-import numpy as np
-
 # In the order of hornbeam::FeatureKind.
 cdef tuple FEATURE_KINDS = (
     "numeric", "categorical", "ordered", "date", "datetime", "instant", "duration"

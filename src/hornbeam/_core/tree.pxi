@@ -1,14 +1,5 @@
 # Read-only views of a model's trees, nodes and splits. Each keeps its model alive.
 
-from libc.stdint cimport uint8_t, uint32_t
-
-from . cimport core
-
-import bisect
-import dataclasses
-
-import numpy as np
-
 # In the order of hornbeam::SplitKind.
 cdef tuple SPLIT_KINDS = ("threshold", "levels", "linear")
 cdef tuple SPLIT_FIELDS = (

@@ -38,26 +38,17 @@ inline Setting list_setting(const std::string& name, const std::vector<double>& 
   return {name, numbers};
 }
 
+/// None for anything but a bool, a number or a text.
 template <class Variant>
 PyObject* to_python(const Variant& value) {
-  if constexpr (std::is_same_v<Variant, SettingValue>) {
-    if (std::holds_alternative<std::monostate>(value)) Py_RETURN_NONE;
-    if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
-      PyObject* list = PyList_New(std::ssize(*numbers));
-      for (Py_ssize_t i = 0; list != nullptr && i < std::ssize(*numbers); ++i) {
-        PyObject* item = PyFloat_FromDouble((*numbers)[i]);
-        if (item == nullptr || PyList_SetItem(list, i, item) != 0) Py_CLEAR(list);
-      }
-      return list;
-    }
-  }
   if (const auto* flag = std::get_if<bool>(&value)) return PyBool_FromLong(*flag);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return PyLong_FromLongLong(*whole);
   if (const auto* large = std::get_if<std::uint64_t>(&value))
     return PyLong_FromUnsignedLongLong(*large);
   if (const auto* real = std::get_if<double>(&value)) return PyFloat_FromDouble(*real);
-  const auto& text = std::get<std::string>(value);
-  return PyUnicode_FromStringAndSize(text.data(), static_cast<Py_ssize_t>(text.size()));
+  if (const auto* text = std::get_if<std::string>(&value))
+    return PyUnicode_FromStringAndSize(text->data(), std::ssize(*text));
+  Py_RETURN_NONE;
 }
 
 }  // namespace hornbeam::python

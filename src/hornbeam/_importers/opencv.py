@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hornbeam._core import native
-from hornbeam._importers import plain, storage
-from hornbeam._importers.plain import PlainNode, PlainSplit, PlainSubtree
+from hornbeam._core.native import MAX_FEATURES, ModelBuilder, Node
+from hornbeam._importers import storage
+from hornbeam._importers.rounding import cuts_after_rounding
 from hornbeam._importers.storage import Item, Record
 from hornbeam._model import Model
+from hornbeam._types import Feature
 
 _NEVER_CUT = 2**31 - 1
 _MISSING_LEVEL = -1  # what OpenCV 3 and 4 turn a missing category into
@@ -90,7 +91,7 @@ class _Reader:
         self.columns: Sequence[int]  # by variable
         self.classes: list[int]
         # From 3.0 on the target is counted among the variables.
-        self.width = tree.integer("var_all", range(1, native.MAX_FEATURES + 2)) - (not self.legacy)
+        self.width = tree.integer("var_all", range(1, MAX_FEATURES + 2)) - (not self.legacy)
         if self.legacy:
             self._read_legacy_schema()
         else:
@@ -99,26 +100,32 @@ class _Reader:
             raise ValueError("the tree is a classifier, but lists no classes")
 
     def model(self, feature_names: Iterable[str] | None) -> Model:
-        names = plain.made_up_names(self.width) if feature_names is None else list(feature_names)
+        named = feature_names is not None
+        names = [f"x{j}" for j in range(self.width)] if feature_names is None else [*feature_names]
         if isinstance(feature_names, str) or not all(isinstance(name, str) for name in names):
             raise TypeError("feature_names must be a list of strings")
         if len(names) != self.width:
             raise ValueError(f"the tree has {self.width} columns, got {len(names)} feature_names")
+        features = [Feature(name, "numeric") for name in names]
+        for column, levels in self.levels.items():
+            features[column] = Feature(names[column], "categorical", tuple(levels))
         label_type = "int64" if self.is_classifier else ""
-        named = feature_names is not None
-        schema = plain.PlainSchema(names, named, self.levels, self.classes, label_type)
+        builder = ModelBuilder("opencv", features, named, self.classes, label_type)
 
         records = self.tree.records("nodes", "node")
-        nodes = [self._node(record) for record in records]
-        _link(nodes, [record.integer("depth") for record in records])
-        for node in nodes:
-            if node.children:
-                node.fallback = self._fallback(node, nodes)
-        if not self._was_pruned():
-            return plain.build_model("opencv", schema, nodes)
-        chosen = self._chosen_subtree()
-        _set_steps(nodes, [record.integer("Tn") for record in records], chosen)
-        return plain.build_model("opencv", schema, nodes, _pruning_path(nodes, chosen), chosen)
+        children = _children(records)
+        steps = [0 if below else -1 for below in children]
+        chosen = self._chosen_subtree() if self._was_pruned() else None
+        if chosen is not None:
+            steps = _pruning_steps([record.integer("Tn") for record in records], children, chosen)
+        # A stable sort by depth turns depth-first order into breadth-first.
+        for i in sorted(range(len(records)), key=lambda i: records[i].integer("depth")):
+            self._add_node(builder, records[i], [records[child] for child in children[i]], steps[i])
+        model = Model(builder.build())
+        if chosen is None:
+            return model
+        nodes = [node for node, _ in model.trees[0].walk()]
+        return Model(builder.build(_pruning_path(nodes, chosen), chosen))
 
     def _read_legacy_schema(self) -> None:
         tree = self.tree
@@ -155,9 +162,9 @@ class _Reader:
             raise ValueError(f"'cat_ofs' has {len(bounds)} items, not two for each column")
         for column in categorical:
             self.levels[column] = values[bounds[2 * column] : bounds[2 * column + 1]]
-            self._spend(len(self.levels[column]))
+            self._count_levels(len(self.levels[column]))
 
-    def _spend(self, levels: int) -> None:
+    def _count_levels(self, levels: int) -> None:
         self.level_budget -= levels
         if self.level_budget < 0:
             raise ValueError(
@@ -165,45 +172,46 @@ class _Reader:
                 "for each byte of the file, which is the limit"
             )
 
-    def _node(self, record: Record) -> PlainNode:
-        rows = record.integer("sample_count") if self.legacy else 0
-        node = PlainNode(rows, rows, _amount(record.number("node_risk")) if self.legacy else 0)
+    def _rows(self, node: Record) -> int:
+        return node.integer("sample_count") if self.legacy else 0
+
+    def _add_node(
+        self, builder: ModelBuilder, node: Record, children: list[Record], tn: int
+    ) -> None:
+        rows, value = self._rows(node), node.number("value")
+        risk = _figure_or_zero(node.number("node_risk")) if self.legacy else 0
         if self.is_classifier:
-            node.label = record.integer("norm_class_idx", range(len(self.classes)))
-            if record.number("value") != self.classes[node.label]:
-                raise ValueError(f"'value' and 'norm_class_idx' of {record.place} disagree")
-        else:
-            node.value = record.number("value")
-        if "splits" in record:
-            node.splits = [self._split(split) for split in record.records("splits", "split")]
-            node.tn = 0
-        return node
+            label, value = value, node.integer("norm_class_idx", range(len(self.classes)))
+            if label != self.classes[value]:
+                raise ValueError(f"'value' and 'norm_class_idx' of {node.place} disagree")
+        splits = node.records("splits", "split") if children else []
+        fallback = self._fallback(splits[0], *children) if children else 0
+        builder.add_node(rows, rows, risk, value, fallback=fallback, tn=tn)
+        for split in splits:
+            self._add_split(builder, split)
 
-    def _split(self, record: Record) -> PlainSplit:
-        column = self.columns[record.integer("var", range(len(self.columns)))]
-        quality = _amount(record.number("quality"))
-        if column not in self.levels:
-            inversed = "gt" in record
-            # The threshold is a float32, which some versions print with only nine digits.
-            with np.errstate(over="ignore"):
-                threshold = np.float32(record.number("gt" if inversed else "le"))
-            cuts, clearances = plain.cuts_after_rounding([threshold])
-            return PlainSplit(column, quality, cuts[0], clearances[0], inversed)
-        count = len(self.levels[column])
-        self._spend(count)
-        listed_go_right = "not_in" in record
-        branches = bytearray([not listed_go_right]) * count
-        for code in record.integers("not_in" if listed_go_right else "in", range(count)):
-            branches[code] = listed_go_right
-        return PlainSplit(column, quality, branches=bytes(branches))
+    def _column(self, split: Record) -> int:
+        return self.columns[split.integer("var", range(len(self.columns)))]
 
-    def _fallback(self, node: PlainNode, nodes: list[PlainNode]) -> int:
+    def _add_split(self, builder: ModelBuilder, split: Record) -> None:
+        column, quality = self._column(split), _figure_or_zero(split.number("quality"))
+        if column in self.levels:
+            self._count_levels(len(self.levels[column]))
+            builder.add_subset(column, quality, _branches(split, len(self.levels[column])))
+            return
+        inversed = "gt" in split
+        # The threshold is a float32, which some versions print with only nine digits.
+        with np.errstate(over="ignore"):
+            threshold = np.float32(split.number("gt" if inversed else "le"))
+        cuts, clearances = cuts_after_rounding([threshold])
+        builder.add_cut(column, quality, cuts[0], clearances[0], inversed)
+
+    def _fallback(self, split: Record, left: Record, right: Record) -> int:
         """The child with more rows, or the right one; unless the tree learned a side."""
-        split = node.splits[0]
-        if not self.legacy and split.branches and _MISSING_LEVEL in self.levels[split.feature]:
-            return split.branches[self.levels[split.feature].index(_MISSING_LEVEL)]
-        left, right = node.children
-        return 0 if nodes[left].n_samples > nodes[right].n_samples else 1
+        levels = self.levels.get(self._column(split), [])
+        if not self.legacy and _MISSING_LEVEL in levels:
+            return _branches(split, len(levels))[levels.index(_MISSING_LEVEL)]
+        return 0 if self._rows(left) > self._rows(right) else 1
 
     def _chosen_subtree(self) -> int:
         return self.tree.integer("best_tree_idx", range(-1, _NEVER_CUT))
@@ -217,57 +225,66 @@ class _Reader:
         return self._chosen_subtree() >= 0 or (folds in settings and settings.integer(folds) > 1)
 
 
-def _amount(figure: float) -> float:
+def _figure_or_zero(figure: float) -> float:
     """CvDTree leaves some qualities unset. They play no part in an answer."""
     return figure if 0 < figure < math.inf else 0.0
 
 
-def _link(nodes: list[PlainNode], depths: list[int]) -> None:
-    """Find the children of nodes that come depth first."""
-    vacancies: list[tuple[PlainNode | None, int]] = [(None, 0)]
-    for position, (node, depth) in enumerate(zip(nodes, depths, strict=True)):
+def _branches(split: Record, count: int) -> bytes:
+    """The child of each of the column's levels."""
+    listed_go_right = "not_in" in split
+    branches = bytearray([not listed_go_right]) * count
+    for code in split.integers("not_in" if listed_go_right else "in", range(count)):
+        branches[code] = listed_go_right
+    return bytes(branches)
+
+
+def _children(nodes: list[Record]) -> list[list[int]]:
+    """The positions of each node's children, among nodes that come depth first."""
+    children: list[list[int]] = [[] for _ in nodes]
+    vacancies: list[tuple[list[int], int]] = [([], 0)]
+    for position, node in enumerate(nodes):
+        depth = node.integer("depth")
         if not vacancies or vacancies[-1][1] != depth:
             raise ValueError(f"node {position} has depth {depth}, which does not fit the tree")
-        parent, _ = vacancies.pop()
-        if parent is not None:
-            parent.children = (*parent.children, position)
-        if node.splits:
-            vacancies += [(node, depth + 1)] * 2
+        vacancies.pop()[0].append(position)
+        if "splits" in node:
+            vacancies += [(children[position], depth + 1)] * 2
     if vacancies:
         raise ValueError(f"the tree is cut short: it ends after {len(nodes)} nodes")
+    return children
 
 
-def _set_steps(nodes: list[PlainNode], steps: list[int], chosen: int) -> None:
+def _pruning_steps(steps: list[int], children: list[list[int]], chosen: int) -> list[int]:
     """CvDTree marks only the top of each branch that it cuts. The nodes below fall with it."""
-    for position, node in enumerate(nodes):
-        if node.children:
-            node.tn = steps[position]
-            for child in node.children:
-                if nodes[child].children:
-                    steps[child] = min(steps[child], node.tn)
-        elif steps[position] <= chosen:
-            node.tn = steps[position]
+    for position, below in enumerate(children):
+        if not below and steps[position] > chosen:
+            steps[position] = -1
+        for child in below:
+            if children[child]:
+                steps[child] = min(steps[child], steps[position])
+    return steps
 
 
-def _pruning_path(nodes: list[PlainNode], chosen: int) -> list[PlainSubtree]:
+def _pruning_path(nodes: list[Node], chosen: int) -> list[tuple[float, ...]]:
     """From the nodes' risks, for the subtrees that the file still has the branches of."""
     cuts: Counter[int] = Counter()
     losses: dict[int, float] = {}
     for node in nodes:
-        if node.children:
+        if not node.is_leaf:
             cuts[node.tn] += 1
-            saved = node.risk - sum(nodes[child].risk for child in node.children)
+            saved = node.risk - sum(child.risk for child in node.children)
             losses[node.tn] = losses.get(node.tn, 0) + saved
-    leaves = [node for node in nodes if not node.children]
+    leaves = [node for node in nodes if node.is_leaf]
     first = max(leaf.tn for leaf in leaves)
     n_leaves, risk = len(leaves), sum(leaf.risk for leaf in leaves)
     rows, root_risk = max(nodes[0].n_samples, 1), nodes[0].risk or 1
-    path = []
+    path: list[tuple[float, ...]] = []
     for index in sorted({first, chosen, *cuts} - {_NEVER_CUT}):
         n_leaves -= cuts[index]
         risk += losses.get(index, 0)
-        alpha = _amount(losses[index] / cuts[index]) if cuts[index] else 0
+        alpha = _figure_or_zero(losses[index] / cuts[index]) if cuts[index] else 0
         if index >= first:
-            error = _amount(risk) / rows
-            path.append(PlainSubtree(index, alpha / rows, alpha / root_risk, n_leaves, error))
+            error = _figure_or_zero(risk) / rows
+            path.append((index, alpha / rows, alpha / root_risk, n_leaves, error, np.nan, np.nan))
     return path

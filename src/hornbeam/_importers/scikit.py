@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._importers import plain
+from hornbeam._core.native import ModelBuilder
+from hornbeam._importers.rounding import cuts_after_rounding
 from hornbeam._input.targets import read_target
 from hornbeam._model import Model
+from hornbeam._types import Feature, Level
 
 
 def from_sklearn(tree: Any) -> Model:
@@ -34,22 +36,24 @@ def from_sklearn(tree: Any) -> Model:
     classifier = isinstance(tree, DecisionTreeClassifier)
     if classifier and (tree.tree_.value < 0).any():
         raise ValueError("the tree has negative class shares, which come from negative weights")
-    return plain.build_model("sklearn", _schema(tree, classifier), _nodes(tree.tree_, classifier))
-
-
-def _schema(tree: Any, classifier: bool) -> plain.PlainSchema:
     named = hasattr(tree, "feature_names_in_")
-    names = list(tree.feature_names_in_) if named else plain.made_up_names(tree.n_features_in_)
-    if not classifier:
-        return plain.PlainSchema(names, named, {}, (), "")
-    column, label_type = read_target(tree.classes_)
+    names = tree.feature_names_in_ if named else [f"x{j}" for j in range(tree.n_features_in_)]
+    features = [Feature(name, "numeric") for name in names]
+    classes, label_type = _classes(tree.classes_) if classifier else ([], "")
+    builder = ModelBuilder("sklearn", features, named, classes, label_type)
+    _add_nodes(builder, tree.tree_, classifier)
+    return Model(builder.build())
+
+
+def _classes(labels: Any) -> tuple[list[Level], str]:
+    column, label_type = read_target(labels)
     classes = column.values.tolist()
     if column.dictionary is not None:
         classes = [column.dictionary[position] for position in classes]
-    return plain.PlainSchema(names, named, {}, classes, label_type)
+    return classes, label_type
 
 
-def _nodes(tree: Any, classifier: bool) -> list[plain.PlainNode]:
+def _add_nodes(builder: ModelBuilder, tree: Any, classifier: bool) -> None:
     weights, values = tree.weighted_n_node_samples, tree.value[:, 0]
     left, right = tree.children_left, tree.children_right
     with np.errstate(all="ignore"):
@@ -60,24 +64,22 @@ def _nodes(tree: Any, classifier: bool) -> list[plain.PlainNode]:
             np.where(np.isfinite(amounts) & (amounts > 0), amounts, 0.0).tolist()
             for amounts in (losses - losses[left] - losses[right], risks)
         )
-    nodes = list(map(plain.PlainNode, tree.n_node_samples.tolist(), weights.tolist(), risks))
+    answers, counts = values[:, 0], values[:, :0]
     if classifier:
-        counts = values * weights[:, None]
+        answers, counts = values.argmax(axis=1), values * weights[:, None]
         # scikit-learn keeps shares, and whole counts must come back whole.
         counts = np.where(np.isclose(counts, counts.round(), 1e-14, 0), counts.round(), counts)
-        for node, label, row in zip(nodes, values.argmax(axis=1), counts.tolist(), strict=True):
-            node.label, node.counts = label, row
-    else:
-        for node, value in zip(nodes, values[:, 0].tolist(), strict=True):
-            node.value = value
-
-    inner = np.flatnonzero(left >= 0)
-    cuts, clearances = plain.cuts_after_rounding(tree.threshold[inner])
-    features, missing_go_left = tree.feature, tree.missing_go_to_left
-    for position, cut, clearance in zip(inner, cuts, clearances, strict=True):
-        node = nodes[position]
-        node.splits = [plain.PlainSplit(features[position], improvements[position], cut, clearance)]
-        node.children = left[position], right[position]
-        node.fallback = 0 if missing_go_left[position] else 1
-        node.tn = 0
-    return nodes
+    cuts = np.zeros((len(left), 2))  # with their clearances
+    cuts[left >= 0] = np.transpose(cuts_after_rounding(tree.threshold[left >= 0]))
+    rows, columns, missing_go_left = tree.n_node_samples, tree.feature, tree.missing_go_to_left
+    breadth_first = [0]
+    for i in breadth_first:
+        figures = (rows[i], weights[i], risks[i], answers[i], counts[i].tolist())
+        if left[i] < 0:
+            builder.add_node(*figures)
+            continue
+        builder.add_node(*figures, fallback=0 if missing_go_left[i] else 1, tn=0)
+        builder.add_cut(columns[i], improvements[i], *cuts[i].tolist())
+        breadth_first += left[i], right[i]
+        if len(breadth_first) > len(left):
+            raise ValueError("the nodes do not form a tree")
