@@ -9,8 +9,9 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from hornbeam._confusion.arrays import Array, as_array, as_weights, chunks, is_numeric
+from hornbeam._confusion.arrays import as_array, as_weights, chunks, is_numeric
 from hornbeam._core.native import MAX_CONFUSION_CLASSES, ConfusionCounter
+from hornbeam._types import Array
 
 OnVoid = Literal["error", "miss"]
 Remap = Mapping[Any, Any] | Sequence[Any] | Array

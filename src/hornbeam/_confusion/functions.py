@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._confusion.arrays import Array, as_array, chunks, is_numeric
+from hornbeam._confusion.arrays import as_array, chunks, is_numeric
 from hornbeam._confusion.classes import Classes, Remap, class_count, is_missing, remap_table
 from hornbeam._core.native import MAX_CONFUSION_CLASSES, ConfusionCounter
+from hornbeam._types import Array
 
 
 def confusion_matrix(

@@ -7,19 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
-from hornbeam._confusion.arrays import Array, as_array, is_numeric
+from hornbeam._confusion.arrays import as_array, is_numeric
 from hornbeam._confusion.classes import Classes, OnVoid, Remap
-from hornbeam._confusion.metrics import (
-    Average,
-    Floats,
-    Metric,
-    Outcomes,
-    Over,
-    ratio,
-    require_choice,
-)
+from hornbeam._confusion.metrics import Average, Floats, Metric, Outcomes, Over, ratio
 from hornbeam._confusion.report import Report, Section, amount, as_html, as_text, commonest_mistakes
-from hornbeam._types import public
+from hornbeam._settings import one_of
+from hornbeam._types import Array, public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -330,7 +323,7 @@ class ConfusionMatrix:
         by : "truth", "prediction" or "all"
             Of its true class, of its predicted class, or of all that was counted.
         """
-        require_choice("by", by, Normalize)
+        one_of("by", by, *get_args(Normalize))
         with self._lock:
             outcomes = self._outcomes()
             wholes = {"truth": outcomes.support[:, None], "prediction": outcomes.predicted}

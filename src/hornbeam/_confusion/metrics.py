@@ -7,18 +7,13 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._confusion.arrays import Array
+from hornbeam._settings import one_of
+from hornbeam._types import Array
 
 Floats = NDArray[np.float64]
 Metric = Literal["precision", "recall", "specificity", "f1", "dice", "iou"]
 Average = Literal["macro", "micro", "weighted"]
 Over = Literal["either", "truth", "all"]
-
-
-def require_choice(setting: str, value: Any, choices: Any) -> None:
-    if value not in get_args(choices):
-        known = ", ".join(map(repr, get_args(choices)))
-        raise ValueError(f"{setting} must be one of {known}, got {value!r}")
 
 
 def ratio(part: Any, whole: Any) -> Floats:
@@ -72,8 +67,8 @@ class Outcomes:
         return np.where(self.scored, ratio(*self._fraction(metric)), np.nan)
 
     def mean(self, metric: Metric, average: Average, over: Over, excluded: list[int]) -> float:
-        require_choice("average", average, Average)
-        require_choice("over", over, Over)
+        one_of("average", average, *get_args(Average))
+        one_of("over", over, *get_args(Over))
         chosen = self.scored.copy()
         chosen[excluded] = False
         if over != "all":
@@ -111,7 +106,7 @@ class Outcomes:
         return sum(a * b for a, b in zip(left.tolist(), right.tolist(), strict=True))
 
     def _fraction(self, metric: Metric) -> tuple[Floats, Floats]:
-        require_choice("metric", metric, Metric)
+        one_of("metric", metric, *get_args(Metric))
         tp, fp, fn, tn = (c.astype(np.float64) for c in (self.tp, self.fp, self.fn, self.tn))
         part, rest = {
             "precision": (tp, fp),

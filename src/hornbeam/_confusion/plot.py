@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam._confusion.arrays import Array
 from hornbeam._confusion.report import amount, printable
 from hornbeam._extras import needs_extra
+from hornbeam._types import Array
 
 with needs_extra("plot"):
     import matplotlib.pyplot as plt

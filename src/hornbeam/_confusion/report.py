@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from hornbeam._confusion.arrays import Array
 from hornbeam._confusion.metrics import Average, Metric, Outcomes, Over, ratio
+from hornbeam._types import Array
 
 _MOST_CLASSES_IN_GRID = 12
 _MISTAKES_LISTED = 5
@@ -39,11 +39,9 @@ Section = Table | list[str]
 
 def amount(count: float) -> str:
     """A count, or a sum of weights."""
-    return f"{count:,.0f}" if isinstance(count, float) and count >= 1e5 else _exact(count)
-
-
-def _exact(count: float) -> str:
-    return f"{count:,.6g}" if isinstance(count, float) else f"{count:,}"
+    if not isinstance(count, float):
+        return f"{count:,}"
+    return f"{count:,.0f}" if count >= 1e5 else f"{count:,.6g}"
 
 
 def printable(name: str) -> str:

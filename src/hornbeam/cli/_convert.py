@@ -15,13 +15,12 @@ def convert(
     source: Annotated[
         Path, typer.Argument(metavar="FILE", help="XML or YAML from CvDTree or cv2.ml.DTrees.")
     ],
-    output: Annotated[Path, option("-o --output", "MODEL", "Save the model here.")],
+    output: Annotated[Path, option("-o --output MODEL", "Save the model here.")],
     feature_names: Annotated[
-        str | None,
-        option("--feature-names", "NAMES", "The columns in order: a,b,c. By default x0, x1, ..."),
+        str | None, option("NAMES", "The columns in order: a,b,c. By default x0, x1, ...")
     ] = None,
     name: Annotated[
-        str | None, option("--name", "NAME", "Which tree, if the file holds several.")
+        str | None, option("--name NAME", "Which tree, if the file holds several.")
     ] = None,
 ) -> None:
     """Turn a tree that OpenCV saved into a model file.

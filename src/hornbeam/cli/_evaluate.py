@@ -14,10 +14,10 @@ def evaluate(
     data: DataFile,
     *,
     target: Annotated[
-        str | None, option("--target", "COLUMN", "The truth; by default the training target.")
+        str | None, option("COLUMN", "The truth; by default the training target.")
     ] = None,
     sample_weight: Annotated[
-        str | None, option("--sample-weight", "COLUMN", "How many times each row counts.")
+        str | None, option("COLUMN", "How many times each row counts.")
     ] = None,
     as_json: AsJson = False,
     n_jobs: Jobs = None,
@@ -43,7 +43,7 @@ def evaluate(
         required[sample_weight] = "--sample-weight names"
     notes = Notes()
     feed = Feed(model, data, layout, notes, n_jobs, required=required)
-    tally = (RegressionTally if model.classes is None else ClassTally)(model, layout, notes, n_jobs)
+    tally = ClassTally(model, layout, notes, n_jobs) if model.labels else RegressionTally(layout)
     with progress_bar("Scoring rows") as show:
         for rows in feed:
             weights = None

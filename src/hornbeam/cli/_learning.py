@@ -57,25 +57,25 @@ def choose_task(
     if asked is not None:
         return asked, "as --task says"
     if data.target_is_levels or not target.dtype.is_numeric():
-        return Task.classification, "the target holds labels"
+        return "classification", "the target holds labels"
     if not (target.cast(pl.Float64) % 1 == 0).all():
-        return Task.regression, "the target holds fractions"
+        return "regression", "the target holds fractions"
     if settings.regression_accuracy is not None or (settings.criterion or "").endswith("_error"):
-        return Task.regression, "as the settings imply"
-    if algorithm != Algorithm.cart or any(
+        return "regression", "as the settings imply"
+    if algorithm != "cart" or any(
         getattr(settings, name) is not None for name in (*_FOR_CLASSES, "criterion")
     ):
-        return Task.classification, "as the settings imply"
+        return "classification", "as the settings imply"
     distinct = target.n_unique()
     found = f"the target holds {counted(distinct, 'different whole number')}"
     if distinct <= min(_MOST_NUMBERED_CLASSES, max(2, len(target) // 2)):
-        return Task.classification, f"{found}; see --task"
-    return Task.regression, f"{found}; see --task"
+        return "classification", f"{found}; see --task"
+    return "regression", f"{found}; see --task"
 
 
 def _target_for(task: Task, data: TrainingData) -> pl.Series:
     target = data.target.values
-    if task == Task.classification:
+    if task == "classification":
         whole = not target.dtype.is_float() or (target % 1 == 0).all()
         return target if whole else target.cast(pl.String)
     if not target.dtype.is_numeric():
@@ -127,16 +127,16 @@ def _per_class(name: str, items: list[str], labels: Sequence[Any]) -> Any:
 
 
 def _estimator(algorithm: Algorithm, task: Task, settings: Settings, target: pl.Series) -> Any:
-    if task == Task.regression and algorithm != Algorithm.cart:
+    if task == "regression" and algorithm != "cart":
         raise ValueError(
             f"{algorithm} only classifies; use --algorithm cart, or --task classification to take "
             f"each value of {target.name!r} as a class"
         )
     estimator = {
-        Algorithm.cart: hb.CARTRegressor if task == Task.regression else hb.CARTClassifier,
-        Algorithm.id3: hb.ID3Classifier,
-        Algorithm.c45: hb.C45Classifier,
-        Algorithm.c50: hb.C50Classifier,
+        "cart": hb.CARTRegressor if task == "regression" else hb.CARTClassifier,
+        "id3": hb.ID3Classifier,
+        "c45": hb.C45Classifier,
+        "c50": hb.C50Classifier,
     }[algorithm]()
     known = estimator.get_params()
     for name, value in dataclasses.asdict(settings).items():
@@ -147,7 +147,7 @@ def _estimator(algorithm: Algorithm, task: Task, settings: Settings, target: pl.
         if isinstance(value, list):
             value = _per_class(name, value, target.unique().sort().to_list())
         elif name == "prune":
-            rules = ("1se", "min", "none") if algorithm == Algorithm.cart else ("none",)
+            rules = ("1se", "min", "none") if algorithm == "cart" else ("none",)
             if value not in rules:
                 raise ValueError(f"--prune for {algorithm} takes {listed(rules)}, got {value!r}")
             value = value != "none" and value
@@ -196,11 +196,11 @@ def learn(
     target = _target_for(task, data)
     estimator = _estimator(algorithm, task, settings, target)
     estimator.set_params(categorical_features=data.categorical)
-    if algorithm == Algorithm.id3:
+    if algorithm == "id3":
         _refuse_cuts(data)
     held_out: dict[str, Any] = {}
     if (other := data.validation) is not None:
-        if algorithm != Algorithm.cart:
+        if algorithm != "cart":
             raise ValueError(
                 f"--validation chooses among cart's subtrees, and {algorithm} has none; "
                 "use `hornbeam evaluate` on the saved model"
@@ -209,7 +209,7 @@ def learn(
         if target.dtype != data.target.values.dtype:  # fractions as classes, which go by their text
             y_val = other.target.values.cast(data.target.values.dtype).cast(pl.String)
         held_out = {"X_val": other.features, "y_val": y_val, "sample_weight_val": other.weights}
-    elif algorithm == Algorithm.cart and estimator.prune and estimator.cp is None:
+    elif algorithm == "cart" and estimator.prune and estimator.cp is None:
         held_out = {"groups": data.groups}
     if settings.cv == 1 or (settings.cv == 0 and "groups" in held_out):
         unless = ", unless --cp, --prune none or --validation is given" * (settings.cv == 0)
@@ -253,7 +253,7 @@ def learn(
         _, errors.cross_validated, errors.standard_error, errors.folds = found
 
     confusion = None
-    if task == Task.classification:
+    if task == "classification":
         said = model.predict_all(source, n_jobs=settings.n_jobs).answers
         confusion = _confusion(model, said, target, data.weights)
     return Trained(model, task, reason, errors, confusion)

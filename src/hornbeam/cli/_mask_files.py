@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 from PIL import Image, ImageSequence, UnidentifiedImageError
 
-from hornbeam._confusion.arrays import Array
+from hornbeam._types import Array
 
 _EXTENSIONS = (".png", ".tif", ".tiff", ".npy")
 

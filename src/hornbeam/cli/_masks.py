@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,22 +15,13 @@ import typer
 from PIL import Image
 
 from hornbeam import ConfusionMatrix
+from hornbeam._confusion.classes import OnVoid
+from hornbeam._confusion.metrics import Over
 from hornbeam._confusion.report import Table, amount, as_text, printable
 from hornbeam._core.native import available_threads
 from hornbeam.cli._console import counted, progress_bar, say
 from hornbeam.cli._mask_files import Pair, pair_masks, read_mask
 from hornbeam.cli._options import AsJson, option
-
-
-class OnVoid(StrEnum):
-    error = "error"
-    miss = "miss"
-
-
-class Over(StrEnum):
-    either = "either"
-    truth = "truth"
-    all = "all"
 
 
 @dataclass
@@ -45,39 +35,32 @@ class ImageScore:
 def masks(
     truth: Annotated[Path, typer.Argument(help="The folder of true masks, or one file.")],
     predicted: Annotated[Path, typer.Argument(help="The folder of predicted masks, or one file.")],
-    classes: Annotated[int, option("--classes", "N", "The classes are 0 to N - 1.")],
+    classes: Annotated[int, option("N", "The classes are 0 to N - 1.")],
     ignore: Annotated[
-        list[int] | None, option("--ignore", "LABEL", "Skip this true label. Repeatable.")
+        list[int] | None, option("LABEL", "Skip this true label. Repeatable.")
     ] = None,
     remap: Annotated[
         list[str] | None,
-        option("--remap", "OLD=NEW", "Relabel the truth: 255=1, or 1..150=0..149. Repeatable."),
+        option("OLD=NEW", "Relabel the truth: 255=1, or 1..150=0..149. Repeatable."),
     ] = None,
     on_void: Annotated[
-        OnVoid, option("--on-void", None, "What a prediction of an ignored label counts as.")
-    ] = OnVoid.error,
-    names: Annotated[
-        Path | None, option("--names", "FILE", "A text file with one class name a line.")
-    ] = None,
+        OnVoid, option("", "What a prediction of an ignored label counts as.")
+    ] = "error",
+    names: Annotated[Path | None, option("FILE", "A text file with one class name a line.")] = None,
     truth_suffix: Annotated[
-        str, option("--truth-suffix", "TEXT", "Read only true masks that end so; pair without it.")
+        str, option("TEXT", "Read only true masks that end so; pair without it.")
     ] = "",
-    predicted_suffix: Annotated[
-        str, option("--predicted-suffix", "TEXT", "The same for predicted masks.")
-    ] = "",
+    predicted_suffix: Annotated[str, option("TEXT", "The same for predicted masks.")] = "",
     over: Annotated[
-        Over, option("--over", None, "Average over classes in either side, the truth, or all.")
-    ] = Over.either,
+        Over, option("", "Average over classes in either side, the truth, or all.")
+    ] = "either",
     exclude: Annotated[
-        list[int] | None,
-        option("--exclude", "CLASS", "Leave this class out of the means. Repeatable."),
+        list[int] | None, option("CLASS", "Leave this class out of the means. Repeatable.")
     ] = None,
-    worst: Annotated[
-        int, option("--worst", "N", "List the N images of lowest mean IoU.", min=0)
-    ] = 5,
+    worst: Annotated[int, option("N", "List the N images of lowest mean IoU.", min=0)] = 5,
     jobs: Annotated[
         int | None,
-        option("--n-jobs --jobs", "N", "Threads that decode; by default one a core.", min=1),
+        option("--n-jobs --jobs N", "Threads that decode; by default one a core.", min=1),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -91,10 +74,10 @@ def masks(
         names=None if names is None else _read_names(names),
         ignore=ignore,
         remap=_parse_remap(remap or []),
-        on_void=on_void.value,
+        on_void=on_void,
         n_jobs=1,
     )
-    means: dict[str, Any] = {"over": over.value, "exclude": exclude}
+    means: dict[str, Any] = {"over": over, "exclude": exclude}
     empty.mean_iou(**means)  # refuses an unknown class before the work, not after it
     pairs, problems = pair_masks(truth, predicted, truth_suffix, predicted_suffix)
     if problems:

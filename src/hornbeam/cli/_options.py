@@ -13,8 +13,11 @@ from typing import Annotated, Any
 import typer
 
 
-def option(names: str, metavar: str | None, text: str, **settings: Any) -> Any:
-    return typer.Option(*names.split(), metavar=metavar, help=text, **settings)
+def option(usage: str, text: str, **settings: Any) -> Any:
+    """`usage` is as in "-o --output FILE". Without flags, the parameter's name gives them."""
+    flags = [word for word in usage.split() if word.startswith("-")]
+    metavar = next((word for word in usage.split() if word not in flags), None)
+    return typer.Option(*flags, metavar=metavar, help=text, **settings)
 
 
 def _set_up_polars(threads: int | None) -> int | None:
@@ -37,12 +40,10 @@ DataFile = Annotated[
         help="A CSV, TSV, Parquet or xlsx file, a folder of them, or - for standard input.",
     ),
 ]
-AsJson = Annotated[bool, option("--json", None, "Print JSON.")]
+AsJson = Annotated[bool, option("--json", "Print JSON.")]
 Jobs = Annotated[
     int | None,
-    option(
-        "--n-jobs --jobs", "N", "Threads; by default one a core.", min=1, callback=_set_up_polars
-    ),
+    option("--n-jobs --jobs N", "Threads; by default one a core.", min=1, callback=_set_up_polars),
 ]
 
 
@@ -51,44 +52,29 @@ class Layout:
     """How a table was saved."""
 
     no_header: Annotated[
-        bool, option("--no-header", None, "Table: it has no header; its columns are 0, 1, 2, ...")
+        bool, option("--no-header", "Table: it has no header; its columns are 0, 1, 2, ...")
     ] = False
     separator: Annotated[
-        str | None,
-        option("--separator", "CHAR", "Table: by default whichever of , ; tab and | fits."),
+        str | None, option("CHAR", "Table: by default whichever of , ; tab and | fits.")
     ] = None
     decimal_comma: Annotated[
-        bool, option("--decimal-comma", None, "Table: numbers are written 12,5.")
+        bool, option("--decimal-comma", "Table: numbers are written 12,5.")
     ] = False
-    thousands: Annotated[
-        str | None, option("--thousands", "CHAR", "Table: the mark between thousands.")
-    ] = None
+    thousands: Annotated[str | None, option("CHAR", "Table: the mark between thousands.")] = None
     date_format: Annotated[
-        list[str] | None,
-        option("--date-format", "FORMAT", "Table: such as %d/%m/%Y. Repeatable."),
+        list[str] | None, option("FORMAT", "Table: such as %d/%m/%Y. Repeatable.")
     ] = None
     na: Annotated[
-        list[str] | None,
-        option("--na", "TEXT", "Table: this means missing, as ? and NA do. Repeatable."),
+        list[str] | None, option("TEXT", "Table: this means missing, as ? and NA do. Repeatable.")
     ] = None
     no_default_na: Annotated[
-        bool, option("--no-default-na", None, "Table: ? and NA are ordinary text.")
+        bool, option("--no-default-na", "Table: ? and NA are ordinary text.")
     ] = False
-    encoding: Annotated[
-        str | None, option("--encoding", "NAME", "Table: such as cp1252, if not UTF-8.")
-    ] = None
-    skip_rows: Annotated[
-        int, option("--skip-rows", "N", "Table: skip N rows above the header.", min=0)
-    ] = 0
-    last_row: Annotated[
-        int | None, option("--last-row", "N", "Table: read no further than row N.", min=1)
-    ] = None
-    no_quotes: Annotated[
-        bool, option("--no-quotes", None, 'Table: " is an ordinary character.')
-    ] = False
-    sheet: Annotated[
-        str | None, option("--sheet", "NAME", "Table: the xlsx sheet, if not the first.")
-    ] = None
+    encoding: Annotated[str | None, option("NAME", "Table: such as cp1252, if not UTF-8.")] = None
+    skip_rows: Annotated[int, option("N", "Table: skip N rows above the header.", min=0)] = 0
+    last_row: Annotated[int | None, option("N", "Table: read no further than row N.", min=1)] = None
+    no_quotes: Annotated[bool, option("--no-quotes", 'Table: " is an ordinary character.')] = False
+    sheet: Annotated[str | None, option("NAME", "Table: the xlsx sheet, if not the first.")] = None
 
     def __post_init__(self) -> None:
         decimal_mark = "," if self.decimal_comma else "."

@@ -24,16 +24,15 @@ def predict(
     *,
     output: Annotated[
         Path | None,
-        option("-o --output", "FILE", "A .csv, .tsv, .csv.gz or .parquet file; by default stdout."),
+        option("-o --output FILE", "A .csv, .tsv, .csv.gz or .parquet file; by default stdout."),
     ] = None,
-    proba: Annotated[bool, option("--proba", None, "Add each class's probability.")] = False,
-    leaf: Annotated[bool, option("--leaf", None, "Add the id of the leaf.")] = False,
+    proba: Annotated[bool, option("--proba", "Add each class's probability.")] = False,
+    leaf: Annotated[bool, option("--leaf", "Add the id of the leaf.")] = False,
     keep: Annotated[
-        list[str] | None,
-        option("--keep", "COLUMNS", "Copy these, or all, from the table: a,b. Repeatable."),
+        list[str] | None, option("COLUMNS", "Copy these, or all, from the table: a,b. Repeatable.")
     ] = None,
     as_json: Annotated[
-        bool, option("--json", None, "With -o, print the counts of rows and gaps as JSON.")
+        bool, option("--json", "With -o, print the counts of rows and gaps as JSON.")
     ] = False,
     n_jobs: Jobs = None,
     layout: Layout,

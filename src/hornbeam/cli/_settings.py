@@ -3,46 +3,31 @@
 import dataclasses
 import re
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from hornbeam.cli._options import Jobs, option
 
-
-class Algorithm(StrEnum):
-    cart = "cart"
-    id3 = "id3"
-    c45 = "c45"
-    c50 = "c50"
-
-
-class Task(StrEnum):
-    classification = "classification"
-    regression = "regression"
+Algorithm = Literal["cart", "id3", "c45", "c50"]
+Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True)
 class Roles:
-    target: Annotated[str, option("--target", "COLUMN", "The column to predict.")]
-    drop: Annotated[
-        list[str] | None, option("--drop", "COLUMNS", "Leave these out: a,b. Repeatable.")
-    ] = None
+    target: Annotated[str, option("COLUMN", "The column to predict.")]
+    drop: Annotated[list[str] | None, option("COLUMNS", "Leave these out: a,b. Repeatable.")] = None
     categorical: Annotated[
         list[str] | None,
-        option("--categorical --categorical-features", "COLUMNS", "Take these, or all, as levels."),
+        option("--categorical --categorical-features COLUMNS", "Take these, or all, as levels."),
     ] = None
-    numeric: Annotated[
-        list[str] | None, option("--numeric", "COLUMNS", "Take these as numbers, even 007.")
-    ] = None
+    numeric: Annotated[list[str] | None, option("COLUMNS", "Take these as numbers, even 007.")] = (
+        None
+    )
     ordered: Annotated[
-        list[str] | None,
-        option("--ordered", "COLUMN=LEVELS", "Levels in rising order: size=S,M,L. Repeatable."),
+        list[str] | None, option("COLUMN=LEVELS", "Levels in rising order: size=S,M,L. Repeatable.")
     ] = None
-    sample_weight: Annotated[
-        str | None, option("--sample-weight", "COLUMN", "How many times each row counts.")
-    ] = None
+    sample_weight: Annotated[str | None, option("COLUMN", "How many times each row counts.")] = None
     groups: Annotated[
-        str | None, option("--groups", "COLUMN", "Rows with one value here stay in one fold.")
+        str | None, option("COLUMN", "Rows with one value here stay in one fold.")
     ] = None
 
 
@@ -51,20 +36,16 @@ class Settings:
     """Named as the estimators' parameters. None leaves the estimator's own default."""
 
     cv: Annotated[
-        int, option("--cv", "N", "Folds of cross-validation; 0 skips it, if pruning can.", min=0)
+        int, option("N", "Folds of cross-validation; 0 skips it, if pruning can.", min=0)
     ] = 10
-    random_state: Annotated[
-        int, option("--random-state", "N", "The seed that shuffles the folds.", min=0)
-    ] = 0
+    random_state: Annotated[int, option("N", "The seed that shuffles the folds.", min=0)] = 0
     n_jobs: Jobs = None
     prune: Annotated[
-        str | None,
-        option("--prune", "RULE", "cart: 1se (the default), min or none. c45: none."),
+        str | None, option("RULE", "cart: 1se (the default), min or none. c45: none.")
     ] = None
     missing: Annotated[
         str | None,
         option(
-            "--missing",
             "RULE",
             "cart: surrogate (the default) or learned. "
             "c45: fractional (the default), most_common or drop.",
@@ -73,100 +54,71 @@ class Settings:
     criterion: Annotated[
         str | None,
         option(
-            "--criterion",
             "NAME",
             "cart: gini (the default), entropy, twoing or ordered_twoing; "
             "in regression squared_error (the default) or absolute_error.",
         ),
     ] = None
-    max_depth: Annotated[
-        int | None, option("--max-depth", "N", "cart: the most splits on a path.")
-    ] = None
-    max_leaf_nodes: Annotated[
-        int | None, option("--max-leaf-nodes", "N", "cart: the most leaves.")
-    ] = None
-    min_samples_split: Annotated[
-        int | None, option("--min-samples-split", "N", "cart: the fewest rows to split (2).")
-    ] = None
-    min_samples_leaf: Annotated[
-        int | None, option("--min-samples-leaf", "N", "cart: the fewest rows in a leaf (1).")
-    ] = None
-    min_samples_level: Annotated[
-        int | None,
-        option("--min-samples-level", "N", "cart: a level with fewer rows counts as missing (1)."),
-    ] = None
-    min_impurity_decrease: Annotated[
-        float | None, option("--min-impurity-decrease", "X", "cart: the least gain of a split (0).")
-    ] = None
-    regression_accuracy: Annotated[
-        float | None,
-        option("--regression-accuracy", "X", "cart: stop when all targets are this close (0)."),
-    ] = None
-    max_categories: Annotated[
-        int | None,
-        option("--max-categories", "N", "cart: try every subset of up to N levels (12)."),
-    ] = None
-    max_surrogates: Annotated[
-        int | None,
-        option("--max-surrogates", "N", "cart: stand-in splits for missing values (5)."),
-    ] = None
-    linear_splits: Annotated[
-        bool | None, option("--linear-splits", None, "cart: also split on sums of columns.")
-    ] = None
-    cp: Annotated[float | None, option("--cp", "X", "cart: prune at this relative complexity.")] = (
+    max_depth: Annotated[int | None, option("N", "cart: the most splits on a path.")] = None
+    max_leaf_nodes: Annotated[int | None, option("N", "cart: the most leaves.")] = None
+    min_samples_split: Annotated[int | None, option("N", "cart: the fewest rows to split (2).")] = (
         None
     )
+    min_samples_leaf: Annotated[int | None, option("N", "cart: the fewest rows in a leaf (1).")] = (
+        None
+    )
+    min_samples_level: Annotated[
+        int | None, option("N", "cart: a level with fewer rows counts as missing (1).")
+    ] = None
+    min_impurity_decrease: Annotated[
+        float | None, option("X", "cart: the least gain of a split (0).")
+    ] = None
+    regression_accuracy: Annotated[
+        float | None, option("X", "cart: stop when all targets are this close (0).")
+    ] = None
+    max_categories: Annotated[
+        int | None, option("N", "cart: try every subset of up to N levels (12).")
+    ] = None
+    max_surrogates: Annotated[
+        int | None, option("N", "cart: stand-in splits for missing values (5).")
+    ] = None
+    linear_splits: Annotated[
+        bool | None, option("--linear-splits", "cart: also split on sums of columns.")
+    ] = None
+    cp: Annotated[float | None, option("X", "cart: prune at this relative complexity.")] = None
     prune_on: Annotated[
-        str | None,
-        option("--prune-on", "LOSS", "cart: error (the default), or brier for probabilities."),
+        str | None, option("LOSS", "cart: error (the default), or brier for probabilities.")
     ] = None
-    truncate: Annotated[
-        bool | None,
-        option("--truncate/--no-truncate", None, "cart: discard pruned branches (the default)."),
-    ] = None
+    truncate: Annotated[bool | None, option("", "cart: discard pruned branches (the default).")] = (
+        None
+    )
     priors: Annotated[
         list[str] | None,
-        option("--prior --priors", "LABEL=MASS", "cart: a class's total mass. One for each class."),
+        option("--prior --priors LABEL=MASS", "cart: a class's total mass. One for each class."),
     ] = None
     class_weight: Annotated[
-        list[str] | None,
-        option("--class-weight", "LABEL=X", "cart: multiply a class's rows; or balanced."),
+        list[str] | None, option("LABEL=X", "cart: multiply a class's rows; or balanced.")
     ] = None
     costs: Annotated[
         list[str] | None,
-        option("--cost --costs", "TRUE:PREDICTED=X", "cart, c50: what this mistake costs (1)."),
+        option("--cost --costs TRUE:PREDICTED=X", "cart, c50: what this mistake costs (1)."),
     ] = None
-    confidence: Annotated[
-        float | None, option("--confidence", "X", "c45, c50: lower prunes more (0.25).")
-    ] = None
+    confidence: Annotated[float | None, option("X", "c45, c50: lower prunes more (0.25).")] = None
     min_cases: Annotated[
-        float | None, option("--min-cases", "X", "c45, c50: the fewest rows in two branches (2).")
+        float | None, option("X", "c45, c50: the fewest rows in two branches (2).")
     ] = None
     subtree_raising: Annotated[
-        bool | None,
-        option(
-            "--subtree-raising/--no-subtree-raising",
-            None,
-            "c45: let a branch replace its parent (the default).",
-        ),
+        bool | None, option("", "c45: let a branch replace its parent (the default).")
     ] = None
     thresholds: Annotated[
-        str | None, option("--thresholds", "RULE", "c45: midpoint (the default) or observed.")
+        str | None, option("RULE", "c45: midpoint (the default) or observed.")
     ] = None
-    trials: Annotated[int | None, option("--trials", "N", "c50: the most trees (10).")] = None
+    trials: Annotated[int | None, option("N", "c50: the most trees (10).")] = None
     group_levels: Annotated[
-        bool | None,
-        option(
-            "--group-levels/--no-group-levels", None, "c50: levels share branches (the default)."
-        ),
+        bool | None, option("", "c50: levels share branches (the default).")
     ] = None
     early_stopping: Annotated[
-        bool | None,
-        option(
-            "--early-stopping/--no-early-stopping",
-            None,
-            "c50: stop when more trees cannot help (the default).",
-        ),
+        bool | None, option("", "c50: stop when more trees cannot help (the default).")
     ] = None
 
 

@@ -19,8 +19,8 @@ _MOST_UNKNOWN_LABELS = 100
 
 
 class _Tally:
-    def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        self._layout, self._notes, self._n_jobs = layout, notes, n_jobs
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self.weight = 0.0
         self.unlabelled = 0
 
@@ -34,7 +34,8 @@ class ClassTally(_Tally):
     """A true label that the model never saw gets a row of its own, and is always wrong."""
 
     def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        super().__init__(model, layout, notes, n_jobs)
+        super().__init__(layout)
+        self._notes, self._n_jobs = notes, n_jobs
         self._known = labels_of(model)
         self._positions = {label: k for k, label in enumerate(self._known)}
         self._counts: Array = np.zeros((0, 0), np.int64)
@@ -85,8 +86,8 @@ class ClassTally(_Tally):
 
 
 class RegressionTally(_Tally):
-    def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        super().__init__(model, layout, notes, n_jobs)
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
         self._signed = self._absolute = self._squared = self._worst = 0.0
         self._mean = self._spread = 0.0  # of the truth; the spread is the sum of squared deviations
 

@@ -13,14 +13,11 @@ def train(
     data: DataFile,
     *,
     roles: Roles,
-    output: Annotated[Path | None, option("-o --output", "MODEL", "Save the model here.")] = None,
-    algorithm: Annotated[Algorithm, option("--algorithm", None, "The learner.")] = Algorithm.cart,
-    task: Annotated[
-        Task | None, option("--task", None, "By default it follows from the target.")
-    ] = None,
+    output: Annotated[Path | None, option("-o --output MODEL", "Save the model here.")] = None,
+    algorithm: Annotated[Algorithm, option("", "The learner.")] = "cart",
+    task: Annotated[Task | None, option("", "By default it follows from the target.")] = None,
     validation: Annotated[
-        Path | None,
-        option("--validation", "FILE", "cart: choose the subtree on this table, not by folds."),
+        Path | None, option("FILE", "cart: choose the subtree on this table, not by folds.")
     ] = None,
     as_json: AsJson = False,
     settings: Settings,

@@ -34,7 +34,7 @@ def as_dict(trained: Trained, data: TrainingData) -> dict[str, Any]:
     model, path = trained.model, trained.model.pruning_path
     return {
         "algorithm": model.learner,
-        "task": trained.task.value,
+        "task": trained.task,
         "target": model.target,
         "rows": data.features.height,
         "features": {name: feature.kind for name, feature in model.schema.items()},
