@@ -19,17 +19,12 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that scoring and counting never import scikit-learn.
 _LAZY = {
-    "C45Classifier": "_estimators.quinlan",
-    "C50Classifier": "_estimators.quinlan",
-    "CARTClassifier": "_estimators.cart",
-    "CARTRegressor": "_estimators.cart",
-    "Condition": "_render.rules",
-    "ID3Classifier": "_estimators.quinlan",
-    "Rule": "_render.rules",
-    "Rules": "_render.rules",
-    "cross_validate": "_estimators.base",
-    "from_opencv": "_importers.opencv",
-    "from_sklearn": "_importers.scikit",
+    "_estimators.base": ["cross_validate"],
+    "_estimators.cart": ["CARTClassifier", "CARTRegressor"],
+    "_estimators.quinlan": ["C45Classifier", "C50Classifier", "ID3Classifier"],
+    "_importers.opencv": ["from_opencv"],
+    "_importers.scikit": ["from_sklearn"],
+    "_render.rules": ["Condition", "Rule", "Rules"],
 }
 
 __all__ = [
@@ -66,9 +61,10 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -12,13 +12,7 @@ from typing import Any
 
 from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._export import c_routines as routines
-from hornbeam._export.common import (
-    Exported,
-    has_levels,
-    is_double,
-    is_ranked,
-    vote_and_shares,
-)
+from hornbeam._export.common import Exported, has_levels, is_double, is_ranked, vote_and_shares
 from hornbeam._types import Feature
 
 _LONGEST_LITERAL = 4095  # the most that C99 promises

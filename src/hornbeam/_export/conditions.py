@@ -4,10 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from hornbeam._core.native import Node, Split
-from hornbeam._export.common import (
-    Exported,
-    is_ranked,
-)
+from hornbeam._export.common import Exported, is_ranked
 from hornbeam._export.dialects import Dialect, call
 
 LONGEST_SUM = 400

@@ -12,10 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hornbeam._export.common import (
-    has_levels,
-    is_double,
-)
+from hornbeam._export.common import has_levels, is_double
 from hornbeam._types import Feature, Level
 
 _MOST_OPERANDS = 64  # SQLite takes 127 arguments, and counts a chain of operators as nesting

@@ -1,18 +1,16 @@
 """A model as a SQL expression: a CASE where that will do, and otherwise a walk (sql_walk.py)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import get_args
 
 from hornbeam._core.native import BaseModel, Node
-from hornbeam._export.common import (
-    Exported,
-    is_ranked,
-    vote_and_shares,
-)
+from hornbeam._export.common import Exported, is_ranked, vote_and_shares
 from hornbeam._export.conditions import Conditions
 from hornbeam._export.dialects import DIALECTS, Dialect
 from hornbeam._export.sql_walk import Walk
 from hornbeam._settings import one_of
+from hornbeam._types import SqlOutput
 
 _MOST_COLUMNS = 1600  # PostgreSQL's limit on a table, the lowest of the three
 _LISTED_LEVELS = 100  # a cut on an ordered column lists them all; so many a node is still linear
@@ -20,7 +18,7 @@ _LISTED_LEVELS = 100  # a cut on an ordered column lists them all; so many a nod
 
 def as_sql(model: BaseModel, dialect_name: str, output: str) -> str:
     dialect = DIALECTS[one_of("dialect", dialect_name, *DIALECTS)]()
-    one_of("output", output, "label", "proba", "leaf")
+    one_of("output", output, *get_args(SqlOutput))
     if output == "proba" and model.classes is None:
         raise ValueError("output='proba' needs a classifier, but this model is a regression")
     dialect.check_distinct(model.used_features, model.features)
@@ -70,11 +68,10 @@ class _Writer:
         )
 
     def _guarded(self, value: str) -> str:
-        if not self.guards:
-            return value
-        return "\n".join(
-            ["CASE", *(f"  {guard}" for guard in self.guards), f"  ELSE {value}", "END"]
-        )
+        return self._case([f"  ELSE {value}", "END"]) if self.guards else value
+
+    def _case(self, rest: Iterable[str]) -> str:
+        return "\n".join(["CASE", *(f"  {guard}" for guard in self.guards), *rest])
 
     def _one_leaf(self, tree: list[Node], answer: Callable[[int], str]) -> str:
         if len(tree) == 1:
@@ -82,8 +79,7 @@ class _Writer:
         nesting = _nesting(tree)
         if nesting[0] > self.dialect.deepest_case or not self._is_compact(tree):
             return self._guarded(self.walk.one_leaf(tree, answer))
-        lines = self._case_lines(tree, nesting, answer)
-        return "\n".join(["CASE", *(f"  {guard}" for guard in self.guards), *lines])
+        return self._case(self._case_lines(tree, nesting, answer))
 
     def _is_compact(self, tree: list[Node]) -> bool:
         """Whether a CASE would be linear in the size of the model."""

@@ -18,13 +18,7 @@ from operator import itemgetter
 from typing import Any
 
 from hornbeam._core.native import Node
-from hornbeam._export.common import (
-    UNTIED,
-    Exported,
-    add_up,
-    is_ranked,
-    vote_and_shares,
-)
+from hornbeam._export.common import UNTIED, Exported, add_up, is_ranked, vote_and_shares
 from hornbeam._export.conditions import LONGEST_SUM, Conditions
 from hornbeam._export.dialects import Dialect, call
 

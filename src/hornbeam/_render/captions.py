@@ -130,7 +130,7 @@ def figure_notes(model: BaseModel, nodes: Iterable[Node]) -> list[str]:
     return notes
 
 
-def gap_notes(model: BaseModel, nodes: Iterable[Node]) -> list[str]:
+def _gap_notes(model: BaseModel, nodes: Iterable[Node]) -> list[str]:
     if model.depth == 0:
         return []
     gap = "whose value is missing or not listed"
@@ -144,5 +144,7 @@ def every_node(model: BaseModel) -> Iterable[Node]:
     return (tree.node(id) for tree in model.trees for id in range(tree.n_nodes))
 
 
-def notes(model: BaseModel) -> list[str]:
-    return figure_notes(model, every_node(model)) + gap_notes(model, every_node(model))
+def notes(model: BaseModel, shown: list[Node] | None = None) -> list[str]:
+    """On the nodes that are shown; by default all."""
+    figures = figure_notes(model, shown or every_node(model))
+    return figures + _gap_notes(model, shown or every_node(model))

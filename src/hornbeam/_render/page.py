@@ -26,7 +26,6 @@ def as_html(model: BaseModel, max_leaves: int) -> str:
     shown = outline(model, max_leaves)
     nodes = shown.nodes
     colours = Colours(model, nodes)
-    notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
     heading, _, shape = captions.title(model).rpartition(": ")
     shape += f"; trained on {captions.size(model.root)}" * captions.has_sizes(model)
     shape += f"; judged by {loss_name(model)}" * (model.loss is not None)
@@ -54,7 +53,7 @@ def as_html(model: BaseModel, max_leaves: int) -> str:
 <h1>{escape(heading)}</h1>
 <p>{escape(shape)}</p>
 <p class="key">{key}</p>
-{_paragraphs(notes)}
+{_paragraphs(captions.notes(model, nodes))}
 </header>
 <div class="pair">{charts}</div>
 {_section(f"Picture{partial}", f'<div class="picture">{picture}</div>', shut=is_deep)}

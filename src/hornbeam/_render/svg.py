@@ -79,8 +79,7 @@ def as_svg(
         sheet.elements.append(tag("g", "\n".join(["", *drawing.elements, ""]), transform=place))
         sheet.y += drawing.height + 14
     if alone:
-        notes = captions.figure_notes(model, nodes) + captions.gap_notes(model, nodes)
-        for note in shown.notes + notes:
+        for note in shown.notes + captions.notes(model, nodes):
             sheet.write(note, SMALL_SIZE, fill=MUTED)
     width, height = round(sheet.width + 2 * _MARGIN), round(sheet.y + 2 * _MARGIN - 4)
     content = [
