@@ -40,10 +40,10 @@ Count checked_sum(Count total, Amount amount) {
 }
 
 template <class Count>
-class Update {
+class CountingPass {
  public:
-  Update(const ConfusionCounter& counter, const Codebooks& codebooks, const ArrayView& truth,
-         const ArrayView& prediction, const Execution& execution)
+  CountingPass(const ConfusionCounter& counter, const Codebooks& codebooks, const ArrayView& truth,
+               const ArrayView& prediction, const Execution& execution)
       : counter_(counter),
         codebooks_(codebooks),
         truth_(truth),
@@ -66,7 +66,7 @@ class Update {
     totals.back() = total;
   }
 
-  void weigh(const ArrayView& weights, std::span<Count> totals) const {
+  void count_weighted(const ArrayView& weights, std::span<Count> totals) const {
     ThreadPool threads(execution_, 1);
     if (is_short()) {
       const Count total = checked_sum(totals.back(), scan_weights(weights, {}, &threads));
@@ -114,7 +114,7 @@ class Update {
                  in_truth ? truth_ : prediction_, first + i);
   }
 
-  /// Scans the whole input on this thread; without a threads, it cannot be interrupted.
+  /// Scans the whole input on this thread; without a pool, it cannot be interrupted.
   template <class Consumer>
   void scan(PairScanner scanner, ThreadPool* threads, const Consumer& consume) const {
     for (std::size_t begin = 0; begin < size_; begin += kChunk) {
@@ -248,12 +248,12 @@ void ConfusionCounter::add(std::span<Count> totals, const ArrayView& truth,
   if (weights != nullptr) element_count(*weights);
   if (element_count(truth) + element_count(prediction) == 0) return;
 
-  const Update<Count> update(*this, *codebooks_, truth, prediction, execution);
-  if (weights == nullptr) return update.count(totals);
+  const CountingPass<Count> pass(*this, *codebooks_, truth, prediction, execution);
+  if (weights == nullptr) return pass.count(totals);
   if (std::is_integral_v<Count> && weights->dtype >= DType::float32) {
     refuse("integer counts take only integer weights; use WeightedConfusionMatrix");
   }
-  update.weigh(*weights, totals);
+  pass.count_weighted(*weights, totals);
 }
 
 template <ConfusionCount Count>

@@ -50,7 +50,7 @@ class PooledLoss {
         used_(data, threads),
         loss_(loss_named(loss, reference_.schema)),
         factors_(reference_.class_factors),
-        stakes_(classes(), 1) {
+        miss_costs_(classes(), 1) {
     if (classes() == 0) {
       values_ = read_values(data.target, used_.rows, threads);
       return;
@@ -79,7 +79,7 @@ class PooledLoss {
       scorer.predict_proba(data_.features, shares, run);
       for (const std::uint32_t row : rows) {
         const auto mass_of = [&](std::size_t k) {
-          return shares[row * own.size() + k] * stakes_[own[k]];
+          return shares[row * own.size() + k] * miss_costs_[own[k]];
         };
         const std::size_t truth = std::ranges::find(own, labels_[row]) - own.begin();
         add_row(row, factors_[labels_[row]] * brier_loss(own.size(), truth, mass_of));
@@ -89,8 +89,8 @@ class PooledLoss {
       scorer.predict(data_.features, answers, run);
       for (const std::uint32_t row : rows) {
         const std::size_t truth = labels_[row];
-        const bool priced = loss_ == Loss::cost && truth < classes();
-        const auto costs = priced ? reference_.costs : std::span<const double>();
+        const bool has_cost = loss_ == Loss::cost && truth < classes();
+        const auto costs = has_cost ? reference_.costs : std::span<const double>();
         add_row(row,
                 factors_[truth] * label_loss(costs, classes(), truth, own[index(answers[row])]));
       }
@@ -98,7 +98,7 @@ class PooledLoss {
   }
 
   LossEstimate estimate(std::size_t folds) const {
-    const double error = std::sqrt(spread_ / weight_ / (weight_ * used_.case_scale));
+    const double error = std::sqrt(squared_deviations_ / weight_ / (weight_ * used_.case_scale));
     return {std::string(name_of(loss_)), weight_ > 0 ? sum_ / weight_ : kNaN, error, folds};
   }
 
@@ -111,18 +111,18 @@ class PooledLoss {
     const std::vector<double>& counts = reference_.trees.front().root().counts;
     double mass = 0;
     for (std::size_t k = 0; k < classes(); ++k) {
-      stakes_[k] = misclassification_cost(reference_.costs, classes(), k);
-      factors_[k] *= stakes_[k];
+      miss_costs_[k] = misclassification_cost(reference_.costs, classes(), k);
+      factors_[k] *= miss_costs_[k];
       if (!counts.empty()) mass += factors_[k] * counts[k];
     }
     for (std::size_t k = 0; k < classes() && mass > 0; ++k) factors_[k] *= sum_of(counts) / mass;
   }
 
-  /// The spread is taken about the running mean, which keeps its digits where losses are alike.
+  /// Deviations are from the running mean, which keeps their digits where losses are alike.
   void add_row(std::uint32_t row, double loss) {
     const double weight = used_.weight(row);
     const double deviation = weight_ > 0 ? loss - sum_ / weight_ : 0;
-    spread_ += deviation * deviation * weight * (weight_ / (weight_ + weight));
+    squared_deviations_ += deviation * deviation * weight * (weight_ / (weight_ + weight));
     sum_ += weight * loss;
     weight_ += weight;
   }
@@ -131,13 +131,13 @@ class PooledLoss {
   const Dataset& data_;
   WeightedRows used_;
   Loss loss_;
-  std::vector<double> factors_;  // by true class, and then 1 for a label that is not a class
-  std::vector<double> stakes_;   // by class: what its probability is multiplied by
+  std::vector<double> factors_;     // by true class, and then 1 for a label that is not a class
+  std::vector<double> miss_costs_;  // by class: what its probability is multiplied by
   RowVector<std::uint32_t> labels_;
   RowVector<double> values_;
   double weight_ = 0;
   double sum_ = 0;
-  double spread_ = 0;
+  double squared_deviations_ = 0;
 };
 
 /// A root alone, which knows the classes and what the learner's settings make of them.
@@ -153,7 +153,7 @@ Model root_model(const Dataset& data, const Learner& learner, const Execution& r
 
 /// The learner with per-class settings for only the `kept` of all the classes.
 Learner for_classes(Learner learner, const std::vector<std::size_t>& kept, std::size_t classes) {
-  const auto narrow = [&](std::vector<double>& values, bool square) {
+  const auto keep_classes = [&](std::vector<double>& values, bool square) {
     std::vector<double> some;
     for (std::size_t i = 0; i < (square ? kept.size() : 1) && !values.empty(); ++i) {
       for (const std::size_t k : kept) some.push_back(values[(square ? kept[i] * classes : 0) + k]);
@@ -163,9 +163,9 @@ Learner for_classes(Learner learner, const std::vector<std::size_t>& kept, std::
   };
   std::visit(
       [&](auto& x) {
-        if constexpr (requires { x.costs; }) narrow(x.costs, true);
-        if constexpr (requires { x.priors; }) narrow(x.priors, false);
-        if constexpr (requires { x.class_weight; }) narrow(x.class_weight, false);
+        if constexpr (requires { x.costs; }) keep_classes(x.costs, true);
+        if constexpr (requires { x.priors; }) keep_classes(x.priors, false);
+        if constexpr (requires { x.class_weight; }) keep_classes(x.class_weight, false);
       },
       learner);
   return learner;
