@@ -12,7 +12,7 @@ from typing import Any
 
 from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._export import c_routines as routines
-from hornbeam._export.common import Exported, has_levels, is_double, is_ranked, vote_and_shares
+from hornbeam._export.common import ExportedModel, has_levels, is_double, is_ranked, vote_and_shares
 from hornbeam._types import Feature
 
 _LONGEST_LITERAL = 4095  # the most that C99 promises
@@ -32,7 +32,7 @@ def as_c(model: BaseModel, prefix: str) -> str:
         raise ValueError(
             f"prefix must be an ASCII letter, then letters, digits or underscores, got {prefix!r}"
         )
-    exported = Exported(model)
+    exported = ExportedModel(model)
     if exported.fractional and exported.depth > _DEEPEST_DIVIDED:
         raise ValueError(
             f"cannot export to C: dividing rows in a tree {exported.depth} levels deep could "
@@ -87,7 +87,7 @@ def _is_coded(feature: Feature) -> bool:
 
 
 class _Writer:
-    def __init__(self, model: Exported, prefix: str) -> None:
+    def __init__(self, model: ExportedModel, prefix: str) -> None:
         self.model = model
         self.name = prefix
         self.upper = prefix.upper()

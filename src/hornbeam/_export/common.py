@@ -11,11 +11,11 @@ import numpy as np
 from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._types import Feature, Level
 
-UNTIED = 1 - 1e-9
+TIE_FACTOR = 1 - 1e-9
 """A figure is lower than another only if it is below this part of it, as in the core."""
 
 
-class Exported:
+class ExportedModel:
     """What an export looks up again and again. A tree is a list of its nodes, by id."""
 
     def __init__(self, model: BaseModel) -> None:

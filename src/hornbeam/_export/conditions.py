@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from hornbeam._core.native import Node, Split
-from hornbeam._export.common import Exported, is_ranked
+from hornbeam._export.common import ExportedModel, is_ranked
 from hornbeam._export.dialects import Dialect, call
 
 LONGEST_SUM = 400
@@ -14,7 +14,7 @@ LONGEST_SUM = 400
 class Conditions:
     def __init__(
         self,
-        model: Exported,
+        model: ExportedModel,
         dialect: Dialect,
         values: Mapping[int, str],
         ranks: Mapping[int, str],

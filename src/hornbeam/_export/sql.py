@@ -5,7 +5,7 @@ from functools import partial
 from typing import get_args
 
 from hornbeam._core.native import BaseModel, Node
-from hornbeam._export.common import Exported, is_ranked, vote_and_shares
+from hornbeam._export.common import ExportedModel, is_ranked, vote_and_shares
 from hornbeam._export.conditions import Conditions
 from hornbeam._export.dialects import DIALECTS, Dialect
 from hornbeam._export.sql_walk import Walk
@@ -22,7 +22,7 @@ def as_sql(model: BaseModel, dialect_name: str, output: str) -> str:
     if output == "proba" and model.classes is None:
         raise ValueError("output='proba' needs a classifier, but this model is a regression")
     dialect.check_distinct(model.used_features, model.features)
-    writer = _Writer(Exported(model), dialect)
+    writer = _Writer(ExportedModel(model), dialect)
     if output == "label":
         return writer.label()
     columns = writer.leaves() if output == "leaf" else writer.shares()
@@ -34,7 +34,7 @@ def as_sql(model: BaseModel, dialect_name: str, output: str) -> str:
 
 
 class _Writer:
-    def __init__(self, model: Exported, dialect: Dialect) -> None:
+    def __init__(self, model: ExportedModel, dialect: Dialect) -> None:
         self.model = model
         self.dialect = dialect
         values = {j: dialect.read(model.features[j]) for j in model.used}

@@ -18,7 +18,7 @@ from operator import itemgetter
 from typing import Any
 
 from hornbeam._core.native import Node
-from hornbeam._export.common import UNTIED, Exported, add_up, is_ranked, vote_and_shares
+from hornbeam._export.common import TIE_FACTOR, ExportedModel, add_up, is_ranked, vote_and_shares
 from hornbeam._export.conditions import LONGEST_SUM, Conditions
 from hornbeam._export.dialects import Dialect, call
 
@@ -28,7 +28,7 @@ _DISPATCH_DEPTH = 4
 
 
 class Walk:
-    def __init__(self, model: Exported, dialect: Dialect, values: Mapping[int, str]) -> None:
+    def __init__(self, model: ExportedModel, dialect: Dialect, values: Mapping[int, str]) -> None:
         self._model = model
         self._dialect = dialect
         self._values = values
@@ -193,7 +193,7 @@ class Walk:
     def _likeliest(self, name: str, source: str) -> list[str]:
         """Adds `label`: the first class that ties with the largest share."""
         dialect = self._dialect
-        least = f"{call(dialect.greatest, self._shares)} * {dialect.number(UNTIED)} AS tie"
+        least = f"{call(dialect.greatest, self._shares)} * {dialect.number(TIE_FACTOR)} AS tie"
         whens = " ".join(f"WHEN {p} >= tie THEN {k}" for k, p in enumerate(self._shares))
         return [
             self._step(f"{name}_tie", ["*", least], source),
@@ -202,7 +202,7 @@ class Walk:
 
     def _cheapest(self, name: str, source: str) -> list[str]:
         """Adds `label`. A class displaces the best so far only if it is cheaper beyond a tie."""
-        costs, untied = self._model.costs, self._dialect.number(UNTIED)
+        costs, tie_factor = self._model.costs, self._dialect.number(TIE_FACTOR)
         if add_up(self._model.misclassification_costs) > 1e300:
             self._dialect.refuse("the costs are so large that their sums could overflow")
         risks = [
@@ -212,7 +212,7 @@ class Walk:
         steps = [self._step("after0", ["*", *risks, "0 AS best0"], source)]
         least = "risk0"
         for k in range(1, len(costs)):
-            cheaper = f"CASE WHEN risk{k} < {least} * {untied}"
+            cheaper = f"CASE WHEN risk{k} < {least} * {tie_factor}"
             columns = [
                 "*",
                 f"{cheaper} THEN {k} ELSE best{k - 1} END AS best{k}",

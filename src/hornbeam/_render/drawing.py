@@ -16,7 +16,7 @@ from hornbeam._render import captions
 from hornbeam._render.colours import BRIEF_DIGITS, Colours
 from hornbeam._render.layout import in_lanes, packed
 from hornbeam._render.lettering import px, tag, text_width, wrapped
-from hornbeam._render.outline import Item
+from hornbeam._render.outline import ShownNode
 from hornbeam._render.words import amount, counted, primary, tested_text
 
 PAPER, INK, MUTED, RULE, TRACK = "#ffffff", "#1f2933", "#5f6b78", "#c3cad2", "#e6eaee"
@@ -39,22 +39,22 @@ class Drawing(NamedTuple):
 class _Card:
     """A node's text, broken into lines, and the room it takes."""
 
-    def __init__(self, item: Item, down: bool) -> None:
+    def __init__(self, item: ShownNode, down: bool) -> None:
         node, room = item.node, 160 if down else 200
         self.down = down
         self.label = wrapped(_label(item), LABEL_SIZE, room, 8) if item.parent else []
         head = captions.answer(node, BRIEF_DIGITS) if node.is_leaf else tested_text(primary(node))
         self.head = wrapped(head, HEAD_SIZE * BOLD, room + 60, 5)
-        self.feet = _feet(item)
+        self.footer = _footer(item)
         # Leaves in lanes set the height of the picture, so their size stands beside the answer.
-        self.aside = self.feet.pop() if self.feet and node.is_leaf and not down else ""
+        self.aside = self.footer.pop() if self.footer and node.is_leaf and not down else ""
         head_width = _widest(self.head, HEAD_SIZE * BOLD)
         head_width += 10 + text_width(self.aside, SMALL_SIZE) if self.aside else 0
-        self.width = max(head_width, _widest(self.feet, SMALL_SIZE), 56) + 2 * _PADDING
+        self.width = max(head_width, _widest(self.footer, SMALL_SIZE), 56) + 2 * _PADDING
         self.has_bar = node.counts is not None or not node.model.labels
         self.bar_top = LINE * len(self.head) + 8
-        self.feet_top = self.bar_top + _BAR * self.has_bar
-        self.height = self.feet_top + LINE * len(self.feet) + 4.0 * (1 + self.has_bar)
+        self.footer_top = self.bar_top + _BAR * self.has_bar
+        self.height = self.footer_top + LINE * len(self.footer) + 4.0 * (1 + self.has_bar)
         label_width, label_height = _widest(self.label, LABEL_SIZE), LINE * len(self.label)
         self.along = self.height if down else self.width
         self.label_along = label_height + 7 if down else label_width + 12
@@ -65,14 +65,14 @@ def _widest(lines: list[str], size: float) -> float:
     return max((text_width(line, size) for line in lines), default=0)
 
 
-def _label(item: Item) -> str:
+def _label(item: ShownNode) -> str:
     assert item.parent is not None
     text = captions.edge_text(item.parent.node, item.branch, _MOST_LEVELS)
     # A no-break space keeps the mark from being left alone on a line.
     return text.replace(f" {captions.FALLBACK_MARK}", f"\xa0{captions.FALLBACK_MARK}")
 
 
-def _feet(item: Item) -> list[str]:
+def _footer(item: ShownNode) -> list[str]:
     node = item.node
     value = "" if node.is_leaf or node.model.labels else captions.answer(node, BRIEF_DIGITS)
     hidden = f"+ {counted(item.hidden_branches, 'branch', 'branches')}"
@@ -95,20 +95,20 @@ def _brief(weight: float) -> str:
     return amount(round(weight, 1) if weight >= 1 else float(f"{weight:.2g}"))
 
 
-class _Plan:
+class _Placement:
     """Where everything goes. From a card, edges run to a turn, swing across, and run to labels."""
 
-    def __init__(self, items: list[Item], down: bool) -> None:
+    def __init__(self, items: list[ShownNode], down: bool) -> None:
         self.down = down
         self.cards = {item: _Card(item, down) for item in items}
         breadths = {item: card.across for item, card in self.cards.items()}
         self.across = packed(items, breadths, 16) if down else in_lanes(items, breadths, 6)
         # Cards line up with all of their depth, or in lanes only with their siblings.
-        ranks: dict[object, list[Item]] = defaultdict(list)
+        ranks: dict[object, list[ShownNode]] = defaultdict(list)
         for item in items:
             ranks[item.depth if down else item.parent].append(item)
         self.start = {items[0]: 0.0}
-        self.turn: dict[Item, tuple[float, float]] = {}
+        self.turn: dict[ShownNode, tuple[float, float]] = {}
         reached = self.end(items[0])
         for rank in list(ranks.values())[1:]:
             pairs = [(item, item.parent) for item in rank if item.parent]
@@ -126,26 +126,26 @@ class _Plan:
     def point(self, across: float, along: float) -> tuple[float, float]:
         return (across, along) if self.down else (along, across)
 
-    def end(self, item: Item) -> float:
+    def end(self, item: ShownNode) -> float:
         return self.start[item] + self.cards[item].along
 
 
-def draw(items: list[Item], colours: Colours) -> Drawing:
-    plan = _Plan(items, down=True)
+def draw(items: list[ShownNode], colours: Colours) -> Drawing:
+    plan = _Placement(items, down=True)
     if plan.width > _WIDEST_PAGE:
-        plan = min(plan, _Plan(items, down=False), key=lambda plan: plan.width)
+        plan = min(plan, _Placement(items, down=False), key=lambda plan: plan.width)
     total = items[0].node.weight
     edges = [edge for item in items for edge in _edges(plan, item, colours, total)]
     return Drawing(plan.width, plan.height, edges + [_node(plan, i, colours) for i in items])
 
 
-def _edges(plan: _Plan, parent: Item, colours: Colours, total: float) -> Iterator[str]:
-    """They leave the card side by side, like the arms of a river."""
+def _edges(plan: _Placement, parent: ShownNode, colours: Colours, total: float) -> Iterator[str]:
+    """They leave the card side by side, each as wide as its share of the weight."""
     widths = [_THICKEST_EDGE * captions.part_of(c.node.weight, total) for c in parent.children]
-    bank = plan.across[parent] - sum(widths) / 2
+    offset = plan.across[parent] - sum(widths) / 2
     for item, width in zip(parent.children, widths, strict=True):
-        source, target, (first, last) = bank + width / 2, plan.across[item], plan.turn[item]
-        bank += width
+        source, target, (first, last) = offset + width / 2, plan.across[item], plan.turn[item]
+        offset += width
         points = [
             (source, plan.end(parent)),
             (source, first),
@@ -164,7 +164,7 @@ def _edges(plan: _Plan, parent: Item, colours: Colours, total: float) -> Iterato
         )
 
 
-def _node(plan: _Plan, item: Item, colours: Colours) -> str:
+def _node(plan: _Placement, item: ShownNode, colours: Colours) -> str:
     card, node = plan.cards[item], item.node
     half = (card.width if plan.down else card.height) / 2
     x, y = plan.point(plan.across[item] - half, plan.start[item])
@@ -194,7 +194,7 @@ def _texts(card: _Card) -> list[str]:
         texts += text_lines(card.head, _PADDING, 18, "start", **bold)
         return texts + text_lines([card.aside], card.width - _PADDING, 18, "end", **small)
     texts += text_lines(card.head, middle, 18, "middle", **bold)
-    return texts + text_lines(card.feet, middle, card.feet_top + 14, "middle", **small)
+    return texts + text_lines(card.footer, middle, card.footer_top + 14, "middle", **small)
 
 
 def text_lines(lines: list[str], x: float, y: float, anchor: str, **style: str) -> list[str]:
@@ -215,7 +215,7 @@ def _bar(node: Node, colours: Colours, y: float, width: float) -> list[str]:
     return parts
 
 
-def _tooltip(item: Item) -> str:
+def _tooltip(item: ShownNode) -> str:
     node = item.node
     lines = [captions.branch_text(item.parent.node, item.branch)] if item.parent else []
     lines.append(f"{'leaf' if node.is_leaf else 'node'} {node.id} → {captions.answer(node)}")

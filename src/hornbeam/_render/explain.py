@@ -31,15 +31,15 @@ def explain(model: BaseModel, row: Any, trace: list[Move], answer: Any, shares: 
     moves: dict[tuple[int, int], list[Move]] = defaultdict(list)
     for move in trace:
         moves[move.tree, move.node].append(move)
-    story = _Story(model, _cells(model, row), moves)
+    path = _PathInWords(model, _cells(model, row), moves)
     lines = []
     for position, tree in enumerate(model.trees):
         if captions.has_voters(model):
-            lines += [f"Tree {position}:", *story.lines(position, tree, "  ")]
+            lines += [f"Tree {position}:", *path.lines(position, tree, "  ")]
         else:
-            lines += story.lines(position, tree, "")
-    lines.append(_verdict(model, answer, shares, story.leaves))
-    return "\n".join(lines + captions.figure_notes(model, story.leaves))
+            lines += path.lines(position, tree, "")
+    lines.append(_answer_line(model, answer, shares, path.leaves))
+    return "\n".join(lines + captions.figure_notes(model, path.leaves))
 
 
 def _cells(model: BaseModel, row: Any) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _cells(model: BaseModel, row: Any) -> dict[str, Any]:
     return dict(zip(model.features, row, strict=True))
 
 
-def _verdict(model: BaseModel, answer: Any, shares: Array, leaves: list[Node]) -> str:
+def _answer_line(model: BaseModel, answer: Any, shares: Array, leaves: list[Node]) -> str:
     if not model.labels:
         return f"Answer: {captions.number(model, answer)}"
     if len(leaves) == 1 and leaves[0].counts is None:
@@ -72,7 +72,7 @@ def _shares_text(model: BaseModel, shares: Array) -> str:
     return ", ".join(parts + ["…"] * int(np.count_nonzero(shares) > len(parts)))
 
 
-class _Story:
+class _PathInWords:
     def __init__(
         self, model: BaseModel, cells: dict[str, Any], moves: dict[tuple[int, int], list[Move]]
     ) -> None:
@@ -94,9 +94,9 @@ class _Story:
             if node.is_leaf:
                 self.leaves.append(node)
                 mix += part * np.array(node.probabilities if mix.size else [])
-                yield indent + self._arrival(node, whole=part == 1)
+                yield indent + self._leaf_line(node, whole=part == 1)
             elif self._model.missing_rule == "fractional" and all(m.split < 0 for m in moves):
-                yield f"{indent}{self._stuck(node)}, so the row is divided:"
+                yield f"{indent}{self._why_unplaced(node)}, so the row is divided:"
                 for move in reversed(moves):
                     heading = f"{percent(move.part)} of it goes with {self._branch(node, move)}"
                     stack.append((move.child, heading, divisions + 1, move.part))
@@ -106,7 +106,7 @@ class _Story:
         if captions.has_voters(self._model) and len(self.leaves) > first_leaf + 1:
             yield f"{margin}The tree votes by the mix: {_shares_text(self._model, mix)}"
 
-    def _arrival(self, leaf: Node, whole: bool) -> str:
+    def _leaf_line(self, leaf: Node, whole: bool) -> str:
         text = f"Leaf {leaf.id} → {captions.answer(leaf)}{bracketed(captions.contents(leaf))}"
         if whole and captions.has_voters(self._model):
             return f"{text}, a vote of {leaf.confidence:.3f}"
@@ -119,19 +119,19 @@ class _Story:
     def _step(self, node: Node, move: Move) -> str:
         branch = move.child - node.child_ids.start
         if move.split == 0:
-            return self._finding(primary(node), branch)
+            return self._comparison(primary(node), branch)
         if move.split < 0:
             taken = self._branch(node, move)
-            return f"{self._stuck(node)}, so the row takes the fallback branch, {taken}"
+            return f"{self._why_unplaced(node)}, so the row takes the fallback branch, {taken}"
         *failed, surrogate = node.surrogates[: move.split]
         gaps = "; ".join(self._gap(split) for split in [primary(node), *failed])
         agreement = f" ({percent(surrogate.agreement)} agreement)" if surrogate.agreement else ""
         return (
-            f"{gaps}; by the surrogate{agreement}, {self._finding(surrogate, branch)}, "
+            f"{gaps}; by the surrogate{agreement}, {self._comparison(surrogate, branch)}, "
             f"so the row goes with {self._branch(node, move)}"
         )
 
-    def _stuck(self, node: Node) -> str:
+    def _why_unplaced(self, node: Node) -> str:
         tried = ", ".join(map(tested_text, node.surrogates))
         return self._gap(primary(node)) + f"; no surrogate can tell ({tried})" * bool(tried)
 
@@ -147,7 +147,7 @@ class _Story:
         reason = "that this split has no branch for" if known else "never seen in training"
         return f"{quoted(split.feature)} is {quoted(level)}, a level {reason}"
 
-    def _finding(self, split: Split, branch: int) -> str:
+    def _comparison(self, split: Split, branch: int) -> str:
         """The row's value, and how it meets the branch's condition."""
         feature, cell = self._model.schema[split.feature], self._cells[split.feature]
         if split.levels is not None:

@@ -1,13 +1,13 @@
 """Placing nodes across a tree, each parent midway between its first and last child.
 
-Items come with parents first, and places start at 0.
+Nodes come with parents first, and places start at 0.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from hornbeam._render.outline import Item
+from hornbeam._render.outline import ShownNode
 
 
 @dataclass
@@ -34,13 +34,15 @@ def _join(first: _Contour, second: _Contour, gap: float) -> tuple[_Contour, floa
     return second, moved
 
 
-def packed(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dict[Item, float]:
+def packed(
+    items: list[ShownNode], breadths: Mapping[ShownNode, float], gap: float
+) -> dict[ShownNode, float]:
     """Subtrees as close as their contours allow, after Reingold and Tilford.
 
     Time is linear, since joining two contours costs only as much as the shallower one is deep.
     """
-    contours: dict[Item, _Contour] = {}
-    places: dict[Item, float] = {items[0]: 0}  # from the parent's, until the last loop
+    contours: dict[ShownNode, _Contour] = {}
+    places: dict[ShownNode, float] = {items[0]: 0}  # from the parent's, until the last loop
     for item in reversed(items):
         contour = _Contour([], [])
         if item.children:
@@ -60,11 +62,13 @@ def packed(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dic
     return places
 
 
-def in_lanes(items: list[Item], breadths: Mapping[Item, float], gap: float) -> dict[Item, float]:
+def in_lanes(
+    items: list[ShownNode], breadths: Mapping[ShownNode, float], gap: float
+) -> dict[ShownNode, float]:
     """Each subtree in a lane of its own, so that nodes of one depth need not line up."""
-    before: dict[Item, float] = {}  # how far the lane reaches on each side of the item
-    after: dict[Item, float] = {}
-    places: dict[Item, float] = {}
+    before: dict[ShownNode, float] = {}  # how far the lane reaches on each side of the item
+    after: dict[ShownNode, float] = {}
+    places: dict[ShownNode, float] = {}
     for item in reversed(items):
         before[item] = after[item] = breadths[item] / 2
         if item.children:

@@ -12,14 +12,12 @@ _FEWEST_OF_MANY = 8
 
 
 @dataclass(eq=False)
-class Item:
-    """A node that is shown."""
-
+class ShownNode:
     node: Node
-    parent: "Item | None" = None
+    parent: "ShownNode | None" = None
     branch: int = 0
     depth: int = 0
-    children: list["Item"] = field(default_factory=list)
+    children: list["ShownNode"] = field(default_factory=list)
 
     @property
     def hidden_branches(self) -> int:
@@ -28,7 +26,7 @@ class Item:
 
 @dataclass
 class Outline:
-    trees: list[list[Item]]
+    trees: list[list[ShownNode]]
     """For each tree that is shown, its items, with a parent before its children."""
     notes: list[str]
     """What is left out."""
@@ -43,7 +41,7 @@ def outline(model: BaseModel, max_leaves: int) -> Outline:
     room = whole("max_leaves", max_leaves)
     if room < 1:
         raise ValueError(f"max_leaves must be at least 1, got {max_leaves}")
-    shown: list[list[Item]] = []
+    shown: list[list[ShownNode]] = []
     for tree in model.trees:
         if shown and tree.n_leaves > room:
             break
@@ -60,9 +58,9 @@ def outline(model: BaseModel, max_leaves: int) -> Outline:
     )
 
 
-def _heaviest(tree: Tree, room: int) -> list[Item]:
+def _heaviest(tree: Tree, room: int) -> list[ShownNode]:
     """Opens nodes by falling weight, until `room` of them are leaves or left shut."""
-    items = [Item(tree.root)]
+    items = [ShownNode(tree.root)]
     shut = [(0.0, 0)]
     room -= 1
     while shut and room > 0:
@@ -76,6 +74,6 @@ def _heaviest(tree: Tree, room: int) -> list[Item]:
         room -= max(len(branches) - 1, 0)
         for branch, node in branches:
             heapq.heappush(shut, (-node.weight, len(items)))
-            item.children.append(Item(node, item, branch, item.depth + 1))
+            item.children.append(ShownNode(node, item, branch, item.depth + 1))
             items.append(item.children[-1])
     return items

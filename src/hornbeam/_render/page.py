@@ -11,7 +11,7 @@ from hornbeam._core.native import BaseModel, Node, Split
 from hornbeam._render import captions
 from hornbeam._render.colours import Colours, Segment
 from hornbeam._render.curve import pruning_curve
-from hornbeam._render.outline import Item, outline
+from hornbeam._render.outline import ShownNode, outline
 from hornbeam._render.svg import LEAVES_INLINE, as_svg
 from hornbeam._render.words import condition, counted, loss_name, percent, primary, quoted
 
@@ -104,7 +104,7 @@ def _importance(model: BaseModel) -> str:
 class _Listing:
     """A tree as nested lists that fold. The heaviest nodes start open."""
 
-    def __init__(self, tree: int, items: list[Item], colours: Colours) -> None:
+    def __init__(self, tree: int, items: list[ShownNode], colours: Colours) -> None:
         self._tree = tree
         self._colours = colours
         self._open = {item.parent for item in items[:_ROWS_OPEN]}
@@ -117,11 +117,11 @@ class _Listing:
                 yield f'<h3 id="{self._anchor(top)}">Node {top.node.id}, at depth {top.depth}</h3>'
             yield from self._nested(top)
 
-    def _anchor(self, item: Item) -> str:
+    def _anchor(self, item: ShownNode) -> str:
         return f"tree{self._tree}-node{item.node.id}"
 
-    def _nested(self, top: Item) -> Iterator[str]:
-        stack: list[Item | str] = [top]
+    def _nested(self, top: ShownNode) -> Iterator[str]:
+        stack: list[ShownNode | str] = [top]
         while stack:
             item = stack.pop()
             if isinstance(item, str):
@@ -137,7 +137,7 @@ class _Listing:
                 yield f'<summary class="row">{self._row(item)}</summary><div class="branches">'
                 stack += ["</div></details>", *reversed(item.children)]
 
-    def _row(self, item: Item, link: str = "") -> str:
+    def _row(self, item: ShownNode, link: str = "") -> str:
         node, parent = item.node, item.parent
         test = captions.branch_text(parent.node, item.branch) if parent else "all rows"
         if item.hidden_branches:

@@ -30,7 +30,7 @@ _WIDEST_KEY = 1100
 LEAVES_INLINE = 64
 
 
-class _Sheet:
+class _Canvas:
     """Blocks, one under another."""
 
     def __init__(self, width: float) -> None:
@@ -67,25 +67,27 @@ def as_svg(
     nodes, alone = shown.nodes, colours is None
     colours = colours or Colours(model, nodes)
     drawings = [draw(items, colours) for items in shown.trees]
-    sheet = _Sheet(max(_NARROWEST, *(drawing.width for drawing in drawings)))
+    canvas = _Canvas(max(_NARROWEST, *(drawing.width for drawing in drawings)))
     if alone:
-        sheet.write(captions.title(model), HEAD_SIZE, font_weight="bold")
-        sheet.key(colours.key())
-        sheet.y += 12
+        canvas.write(captions.title(model), HEAD_SIZE, font_weight="bold")
+        canvas.key(colours.key())
+        canvas.y += 12
     for position, drawing in enumerate(drawings):
         if captions.has_voters(model):
-            sheet.write(f"Tree {position}", HEAD_SIZE, fill=MUTED)
-        place = f"translate({px((sheet.width - drawing.width) / 2)} {px(sheet.y)})"
-        sheet.elements.append(tag("g", "\n".join(["", *drawing.elements, ""]), transform=place))
-        sheet.y += drawing.height + 14
+            canvas.write(f"Tree {position}", HEAD_SIZE, fill=MUTED)
+        place = f"translate({px((canvas.width - drawing.width) / 2)} {px(canvas.y)})"
+        canvas.elements.append(tag("g", "\n".join(["", *drawing.elements, ""]), transform=place))
+        canvas.y += drawing.height + 14
     if alone:
         for note in shown.notes + captions.notes(model, nodes):
-            sheet.write(note, SMALL_SIZE, fill=MUTED)
-    width, height = round(sheet.width + 2 * _MARGIN), round(sheet.y + 2 * _MARGIN - 4)
+            canvas.write(note, SMALL_SIZE, fill=MUTED)
+    width, height = round(canvas.width + 2 * _MARGIN), round(canvas.y + 2 * _MARGIN - 4)
     content = [
         tag("title", escape(captions.title(model))),
         tag("rect", width=width, height=height, rx=8, fill=PAPER),
-        tag("g", "\n".join(["", *sheet.elements, ""]), transform=f"translate({_MARGIN} {_MARGIN})"),
+        tag(
+            "g", "\n".join(["", *canvas.elements, ""]), transform=f"translate({_MARGIN} {_MARGIN})"
+        ),
     ]
     return tag(
         "svg",

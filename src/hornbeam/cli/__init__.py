@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from hornbeam._extras import needs_extra
-from hornbeam.cli._console import harmless
+from hornbeam.cli._console import escaped
 
 __all__ = ["main"]
 
@@ -25,11 +25,11 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except (ModuleNotFoundError, ValueError, TypeError, OSError, MemoryError) as error:
-        sys.exit(f"hornbeam: {harmless(_one_line(error))}")
+        sys.exit(f"hornbeam: {escaped(_one_line(error))}")
     except Exception as error:
         if not type(error).__module__.startswith("polars."):
             raise
-        sys.exit(f"hornbeam: the table cannot be used: {harmless(_one_line(error))}")
+        sys.exit(f"hornbeam: the table cannot be used: {escaped(_one_line(error))}")
 
 
 @contextmanager

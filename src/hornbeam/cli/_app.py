@@ -7,7 +7,7 @@ import typer
 
 import hornbeam
 from hornbeam.cli._ask import ask
-from hornbeam.cli._console import harmless
+from hornbeam.cli._console import escaped
 from hornbeam.cli._convert import convert
 from hornbeam.cli._evaluate import evaluate
 from hornbeam.cli._masks import masks
@@ -53,6 +53,6 @@ def run() -> int:
         message = error.format_message()
         if not message.startswith("Usage:"):  # a bare command gets its help
             command = error.ctx.command_path if error.ctx else "hornbeam"
-            message = harmless(f"hornbeam: {' '.join(message.split())} (see {command} --help)")
+            message = escaped(f"hornbeam: {' '.join(message.split())} (see {command} --help)")
         print(message, file=sys.stderr)
         return 2

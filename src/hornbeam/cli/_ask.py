@@ -12,7 +12,7 @@ import numpy as np
 from hornbeam import Feature, Model, Node, Split, load
 from hornbeam._render.words import amount, percent, quoted
 from hornbeam._types import Array, Level
-from hornbeam.cli._console import harmless, say
+from hornbeam.cli._console import escaped, say
 from hornbeam.cli._options import Layout, ModelFile
 
 _MOST_CHOICES = 100
@@ -36,7 +36,7 @@ def ask(model_file: ModelFile) -> None:
     print("Answer each question, or type ? if you do not know.")
     try:
         while True:
-            print(f"\n{_Round(model).play()}\n")
+            print(f"\n{_Interview(model).run()}\n")
             if not _another():
                 return
     except EOFError:
@@ -47,7 +47,7 @@ def ask(model_file: ModelFile) -> None:
 def _read_line(prompt: str, choices: list[str]) -> str:
     if not sys.stdin.isatty():
         line = input(prompt)
-        print(harmless(line.strip()))  # as a terminal would show it
+        print(escaped(line.strip()))  # as a terminal would show it
         return line.strip()
     with suppress(ImportError):
         import readline
@@ -127,7 +127,7 @@ def _columns(split: Split) -> list[str]:
     return [name for name, _ in split.terms] or [split.feature]
 
 
-class _Round:
+class _Interview:
     """One case. The scorer routes it, taking as missing whatever has not been asked yet."""
 
     def __init__(self, model: Model) -> None:
@@ -138,10 +138,10 @@ class _Round:
 
     def _trace(self) -> None:
         self._children: dict[tuple[int, int], list[int]] = defaultdict(list)
-        self._deciders: dict[tuple[int, int], int] = {}
+        self._split_used: dict[tuple[int, int], int] = {}
         for tree, node, child, split, _ in self._model.trace(self._row):
             self._children[tree, node].append(child)
-            self._deciders[tree, node] = split
+            self._split_used[tree, node] = split
 
     def _place(self, tree: int, node: Node) -> bool:
         """Ask until one of the node's splits can send the case on. False if none can."""
@@ -156,14 +156,14 @@ class _Round:
                     self._trace()
                 if self._row[name] is None:
                     break
-            if self._deciders[tree, node.id] == position:
+            if self._split_used[tree, node.id] == position:
                 return True
             if (value := self._row[split.feature]) is not None and not split.terms:
                 print(f"No branch here takes {quoted(split.feature)} = {quoted(value)}.")
         # A split may ask just whether the value is missing, and then that is an answer.
         return node.split.threshold == np.inf or () in (node.split.levels or ())
 
-    def play(self) -> str:
+    def run(self) -> str:
         model, trees = self._model, self._model.trees
         lacking: dict[str, None] = {}
         for position, tree in enumerate(trees):

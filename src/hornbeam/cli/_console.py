@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 
-def harmless(text: str) -> str:
+def escaped(text: str) -> str:
     """The text with an escape in place of each character that could steer a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def say(text: str) -> None:
-    print(harmless(text), file=sys.stderr)
+    print(escaped(text), file=sys.stderr)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

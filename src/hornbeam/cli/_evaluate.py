@@ -30,7 +30,7 @@ def evaluate(
     \b
       hornbeam evaluate mushroom.hb examples/mushroom.csv
     """
-    from hornbeam.cli._tables.scoring import Feed
+    from hornbeam.cli._tables.scoring import TableScorer
     from hornbeam.cli._tables.training import read_weights
     from hornbeam.cli._tallies import ClassTally, RegressionTally
 
@@ -42,21 +42,21 @@ def evaluate(
     if sample_weight is not None:
         required[sample_weight] = "--sample-weight names"
     notes = Notes()
-    feed = Feed(model, data, layout, notes, n_jobs, required=required)
+    scorer = TableScorer(model, data, layout, notes, n_jobs, required=required)
     tally = ClassTally(model, layout, notes, n_jobs) if model.labels else RegressionTally(layout)
     with progress_bar("Scoring rows") as show:
-        for rows in feed:
+        for rows in scorer:
             weights = None
             if sample_weight is not None:
                 weights = read_weights(rows.others.column(sample_weight), layout)
             tally.add(rows, rows.others.column(truth), weights)
-            show(feed.rows)
+            show(scorer.rows)
     if not tally.weight:
         raise ValueError(f"{data} has no row that counts and has a value in column {truth!r}")
     if tally.unlabelled:
         notes.add(f"left out {counted(tally.unlabelled, 'row')} with no value in {truth!r}")
     if as_json:
-        print_json({**tally.as_dict(), **feed.as_dict(), "notes": notes.said})
+        print_json({**tally.as_dict(), **scorer.as_dict(), "notes": notes.said})
     else:
         print(tally.as_text(), flush=True)
-        print(feed.summary(), file=sys.stderr)
+        print(scorer.summary(), file=sys.stderr)

@@ -169,7 +169,7 @@ def _in_flags(notes: Notes) -> Iterator[None]:
 
 
 def _confusion(
-    model: hb.Model, said: Array, target: pl.Series, weights: Array | None
+    model: hb.Model, answers: Array, target: pl.Series, weights: Array | None
 ) -> hb.ConfusionMatrix:
     """The model lacks a class if C4.5 dropped all its rows, or if they all weigh nothing."""
     counted_rows = target if weights is None else target.filter(weights > 0)
@@ -177,11 +177,11 @@ def _confusion(
     target = target.cast(pl.String) if target.dtype == pl.Enum else target
     known = pl.Series(labels).cast(target.dtype)
     truth = target.replace_strict(known, range(len(known)), default=0).to_numpy()
-    counts = hb.ConfusionMatrix(len(labels)).update(truth, said, weights).matrix
+    counts = hb.ConfusionMatrix(len(labels)).update(truth, answers, weights).matrix
     return hb.ConfusionMatrix.from_matrix(counts, labels=labels)
 
 
-def _refuse_cuts(data: TrainingData) -> None:
+def _refuse_fractions(data: TrainingData) -> None:
     for values in data.features:
         fractions = values.dtype.is_float() and (values.fill_nan(None) % 1 != 0).arg_true()
         if values.name not in data.categorical and fractions is not False and len(fractions):
@@ -197,7 +197,7 @@ def learn(
     estimator = _estimator(algorithm, task, settings, target)
     estimator.set_params(categorical_features=data.categorical)
     if algorithm == "id3":
-        _refuse_cuts(data)
+        _refuse_fractions(data)
     held_out: dict[str, Any] = {}
     if (other := data.validation) is not None:
         if algorithm != "cart":
@@ -238,11 +238,11 @@ def learn(
             errors.validation = chosen[0].cv_error.item()
         else:
             errors.cross_validated = chosen[0].cv_error.item()
-            errors.folds = min(settings.cv, _units(data))
+            errors.folds = min(settings.cv, _rows_or_groups(data))
     elif other is not None:  # the grown tree is not on the path
         found = model.mean_loss(*held_out.values(), n_jobs=settings.n_jobs)
         errors.validation, errors.standard_error = found.mean, found.standard_error
-    elif settings.cv and _units(data) > 1:
+    elif settings.cv and _rows_or_groups(data) > 1:
         folds: dict[str, Any] = {
             "cv": settings.cv,
             "groups": data.groups,
@@ -254,12 +254,12 @@ def learn(
 
     confusion = None
     if task == "classification":
-        said = model.predict_all(source, n_jobs=settings.n_jobs).answers
-        confusion = _confusion(model, said, target, data.weights)
+        answers = model.predict_all(source, n_jobs=settings.n_jobs).answers
+        confusion = _confusion(model, answers, target, data.weights)
     return Trained(model, task, reason, errors, confusion)
 
 
-def _units(data: TrainingData) -> int:
+def _rows_or_groups(data: TrainingData) -> int:
     """How many rows, or groups, there are to deal into folds."""
     ids = np.arange(data.features.height) if data.groups is None else data.groups
     return len(np.unique(ids if data.weights is None else ids[data.weights > 0]))

@@ -38,22 +38,22 @@ def whole_file(path: Path | None) -> Iterator[IO[bytes]]:
             yield file
         return
     real = path.resolve()
-    draft = real.with_name(f".{real.name[:40]}.{secrets.token_hex(4)}.part")
+    temporary = real.with_name(f".{real.name[:40]}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             with suppress(FileNotFoundError):
-                shutil.copymode(real, draft)
+                shutil.copymode(real, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(real)
+        temporary.replace(real)
     except OSError as error:
-        if error.errno is not None and error.filename in (None, str(draft)):
+        if error.errno is not None and error.filename in (None, str(temporary)):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def print_json(summary: dict[str, Any]) -> None:

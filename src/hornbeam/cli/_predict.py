@@ -15,7 +15,7 @@ from hornbeam.cli._output import check_destination, print_json
 if TYPE_CHECKING:
     import polars as pl
 
-    from hornbeam.cli._tables.scoring import Rows
+    from hornbeam.cli._tables.scoring import ScoredBatch
 
 
 def predict(
@@ -44,7 +44,7 @@ def predict(
     \b
       hornbeam predict mushroom.hb examples/mushroom.csv --proba --keep class -o scored.csv
     """
-    from hornbeam.cli._tables.scoring import Feed
+    from hornbeam.cli._tables.scoring import TableScorer
     from hornbeam.cli._tables.writing import check_format, write_table
 
     to_stdout = output is None or str(output) == "-"
@@ -58,29 +58,31 @@ def predict(
     if proba and model.classes is None:
         raise ValueError(f"--proba needs classes, but {model_file} is a regression tree")
     notes = Notes()
-    feed = Feed(model, data, layout, notes, n_jobs, keep=keep or (), proba=proba, leaves=leaf)
+    scorer = TableScorer(
+        model, data, layout, notes, n_jobs, keep=keep or (), proba=proba, leaves=leaf
+    )
 
     def frames() -> Generator["pl.DataFrame", None, None]:
         with progress_bar("Scoring rows", not (to_stdout and sys.stdout.isatty())) as show:
-            for rows in feed:
+            for rows in scorer:
                 yield _answers(model, rows)
-                show(feed.rows)
+                show(scorer.rows)
 
     with closing(frames()) as scored:
         write_table(scored, output, notes)
     if as_json:
-        print_json({**feed.as_dict(), "notes": notes.said})
+        print_json({**scorer.as_dict(), "notes": notes.said})
     else:
-        print(feed.summary(), file=sys.stderr)
+        print(scorer.summary(), file=sys.stderr)
 
 
-def _answers(model: Model, rows: "Rows") -> "pl.DataFrame":
+def _answers(model: Model, rows: "ScoredBatch") -> "pl.DataFrame":
     import polars as pl
 
     from hornbeam.cli._tables.scoring import labels_of
 
-    said, shares, leaves, _ = rows.scored
-    answers = labels_of(model).gather(said) if model.labels else pl.Series(said)
+    predicted, shares, leaves, _ = rows.scored
+    answers = labels_of(model).gather(predicted) if model.labels else pl.Series(predicted)
     columns = [*rows.others.frame, answers.alias("prediction")]
     if shares is not None:
         columns += [pl.Series(f"probability_{c}", shares[:, k]) for k, c in enumerate(model.labels)]

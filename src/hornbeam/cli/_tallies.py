@@ -13,7 +13,7 @@ from hornbeam.cli._console import Notes, figure, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import cells, inference
 from hornbeam.cli._tables.parts import Column
-from hornbeam.cli._tables.scoring import Rows, labels_of
+from hornbeam.cli._tables.scoring import ScoredBatch, labels_of
 
 _MOST_UNKNOWN_LABELS = 100
 
@@ -49,7 +49,7 @@ class ClassTally(_Tally):
         feature = Feature("", "categorical", tuple(self._known))
         return cells.read_as(feature, column, self._layout)
 
-    def add(self, rows: Rows, column: Column, weights: Array | None) -> None:
+    def add(self, rows: ScoredBatch, column: Column, weights: Array | None) -> None:
         truth = cells.nan_as_null(self._read(column))
         present = self._present(truth)
         if not present.any():
@@ -64,9 +64,9 @@ class ClassTally(_Tally):
                 )
         positions = [self._positions[label] for label in found]
         true = truth.drop_nulls().replace_strict(found, positions, return_dtype=pl.Int32)
-        said = rows.scored.answers[present]
+        answers = rows.scored.answers[present]
         batch = ConfusionMatrix(len(self._positions), n_jobs=self._n_jobs)
-        batch.update(true.to_numpy(), said, None if weights is None else weights[present])
+        batch.update(true.to_numpy(), answers, None if weights is None else weights[present])
         self._counts = np.pad(self._counts, (0, batch.n_classes - len(self._counts))) + batch.matrix
         self.weight += batch.counted
 
@@ -91,7 +91,7 @@ class RegressionTally(_Tally):
         self._signed = self._absolute = self._squared = self._worst = 0.0
         self._mean = self._spread = 0.0  # of the truth; the spread is the sum of squared deviations
 
-    def add(self, rows: Rows, column: Column, weights: Array | None) -> None:
+    def add(self, rows: ScoredBatch, column: Column, weights: Array | None) -> None:
         values = inference.as_numbers(column, self._layout).cast(pl.Float64)
         if len(infinite := values.is_infinite().arg_true()):
             raise ValueError(f"{column.where(infinite[0])}, but a target must be finite")

@@ -20,7 +20,7 @@ from hornbeam._types import Array
 from hornbeam.cli._console import Notes, counted
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import parts
-from hornbeam.cli._tables.parts import Batch, Part
+from hornbeam.cli._tables.parts import Batch, TableFile
 
 _BLOCK = 1 << 23
 _LONGEST_CELL = 1 << 24
@@ -29,14 +29,14 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _QUOTE, _LINE_END = b'"\n'
 
 
-def open_delimited(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> Part:
+def open_delimited(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> TableFile:
     try:
         text = io.TextIOWrapper(stream, layout.encoding or "utf-8")
     except LookupError:
         raise ValueError(f"--encoding does not know {layout.encoding!r}") from None
     with _decoding(file, layout):
         reader = _Reader(file, text, layout, notes)
-    return Part(file, list(reader.positions), reader.batches, reader.head)
+    return TableFile(file, list(reader.positions), reader.batches, reader.head)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from hornbeam.cli._console import Notes, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import parts
 from hornbeam.cli._tables.delimited import open_delimited
-from hornbeam.cli._tables.parts import Batch, Part
+from hornbeam.cli._tables.parts import Batch, TableFile
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".pq", ".xlsx")
 _CELLS_A_BATCH = 1 << 22
@@ -49,7 +49,7 @@ def list_files(path: Path, notes: Notes) -> list[Path]:
 
 
 @contextmanager
-def open_part(path: Path, root: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
+def open_part(path: Path, root: Path, layout: Layout, notes: Notes) -> Iterator[TableFile]:
     """The first bytes of a file tell its kind. `root` is what the user named: it, or its folder."""
     # Take Ctrl-C back from Polars, under whose handler a waiting read goes on waiting.
     signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
@@ -78,7 +78,7 @@ def _naming_damage(file: str) -> Iterator[None]:
         raise ValueError(f"{file} cannot be read: {str(error).splitlines()[0]}") from error
 
 
-def _open_parquet(file: str, source: Path | IO[bytes], layout: Layout) -> Part:
+def _open_parquet(file: str, source: Path | IO[bytes], layout: Layout) -> TableFile:
     table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     if layout.last_row is not None:
         table = table.head(layout.last_row)
@@ -92,10 +92,10 @@ def _open_parquet(file: str, source: Path | IO[bytes], layout: Layout) -> Part:
         if not done:
             yield Batch(wanted.clear().collect(), np.arange(0), file, typed=True)
 
-    return Part(file, table.collect_schema().names(), batches)
+    return TableFile(file, table.collect_schema().names(), batches)
 
 
-def _open_workbook(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> Part:
+def _open_workbook(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> TableFile:
     cells = _read_sheet(file, stream, layout, notes)
     if layout.last_row is not None:
         cells = cells.head(layout.last_row)
@@ -115,7 +115,7 @@ def _open_workbook(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -
             parts.refuse_second_header(file, frame, rows)
         yield Batch(frame, rows, file, typed=False)
 
-    return Part(file, list(positions), batches, head)
+    return TableFile(file, list(positions), batches, head)
 
 
 def _read_sheet(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> pl.DataFrame:
@@ -150,7 +150,7 @@ def _read_sheet(file: str, stream: IO[bytes], layout: Layout, notes: Notes) -> p
     return pl.DataFrame([in_full(*views) for views in zip(texts, numbers, truths, strict=True)])
 
 
-def _with_folder_keys(part: Part, folders: Path) -> Part:
+def _with_folder_keys(part: TableFile, folders: Path) -> TableFile:
     """Partitioned data sets keep some columns in folder names, as in year=2024/."""
     pairs = (map(unquote, name.split("=", 1)) for name in folders.parts if "=" in name)
     keys = {key: None if text == _HIVE_NULL else text for key, text in pairs}
@@ -161,4 +161,4 @@ def _with_folder_keys(part: Part, folders: Path) -> Part:
         for batch in part.batches([name for name in names if name not in keys] or part.names[:1]):
             yield batch._replace(frame=batch.frame.with_columns(**added).select(names))
 
-    return Part(part.file, [*part.names, *keys], batches, part.head) if keys else part
+    return TableFile(part.file, [*part.names, *keys], batches, part.head) if keys else part

@@ -9,8 +9,8 @@ from hornbeam.cli._tables.parts import Column
 
 _LEADING_ZERO = r"^0\d+$"
 _DIGITS = r"\d[\d.,' \u00a0\u202f]*"
-# A number as people dress it: with grouping, a currency, a per cent sign or accountants' brackets.
-_DRESSED = rf"^[-+(\u2212]?(\p{{Sc}} ?)?-?[.,]?{_DIGITS}([eE][-+]?\d+)?(%|\p{{Sc}})?[-)]?$"
+# A number as people write it: with grouping, a currency, a per cent sign or accountants' brackets.
+_FORMATTED = rf"^[-+(\u2212]?(\p{{Sc}} ?)?-?[.,]?{_DIGITS}([eE][-+]?\d+)?(%|\p{{Sc}})?[-)]?$"
 _NOT_A_NUMBER = r"^\d+(\.\d+){2,}$|^\d{1,2}(,\d{1,2}){2,}$"  # versions, addresses and lists
 _WITH_UNIT = rf"^[-+]?{_DIGITS}[\p{{L}}°][\p{{L}}°/²³.]{{0,11}}$|^[A-Z]{{3}} -?{_DIGITS}$"
 _FEW_LEVELS = 10
@@ -50,7 +50,7 @@ def infer(column: Column, layout: Layout, notes: Notes, is_target: bool = False)
     if (times := _as_times(column, sample, layout, flag)) is not None:
         return times
     _refuse_damaged_numbers(column, text, numbers, layout, notes, flag)
-    _note_lost_country(column, text, layout, notes)
+    _note_na_among_codes(column, text, layout, notes)
     return text
 
 
@@ -130,9 +130,9 @@ def _refuse_damaged_numbers(
     column: Column, text: pl.Series, numbers: cells.Reading, layout: Layout, notes: Notes, flag: str
 ) -> None:
     """Refuse a column in which most cells, or most of many different values, look like numbers."""
-    dressed = text.str.contains(_DRESSED) & ~text.str.contains(_NOT_A_NUMBER)
-    dressed |= text.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+$")
-    bare = (numbers.values.is_not_null() | dressed).fill_null(False)
+    formatted = text.str.contains(_FORMATTED) & ~text.str.contains(_NOT_A_NUMBER)
+    formatted |= text.str.contains(r"^-?[1-9]\d{0,2}(\.\d{3})+$")
+    bare = (numbers.values.is_not_null() | formatted).fill_null(False)
     numeric = bare | text.str.contains(_WITH_UNIT).fill_null(False)
     kinds = text.filter(numeric).n_unique()
     words = text.filter(~numeric).drop_nulls().n_unique()
@@ -150,7 +150,7 @@ def _refuse_damaged_numbers(
     )
 
 
-def _note_lost_country(column: Column, text: pl.Series, layout: Layout, notes: Notes) -> None:
+def _note_na_among_codes(column: Column, text: pl.Series, layout: Layout, notes: Notes) -> None:
     found = (column.values == "NA").arg_true()
     if len(found) and not layout.no_default_na and text.str.contains("^[A-Z]{2}$").all():
         notes.add(

@@ -50,7 +50,7 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Part:
+class TableFile:
     """One open file."""
 
     file: str

@@ -15,10 +15,10 @@ from hornbeam._types import Feature
 from hornbeam.cli._console import Notes, counted, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import cells, files
-from hornbeam.cli._tables.parts import Batch, Column, Part
+from hornbeam.cli._tables.parts import Batch, Column, TableFile
 
 
-class Rows(NamedTuple):
+class ScoredBatch(NamedTuple):
     scored: Predictions
     others: Batch
     """The other columns that were asked for, as the file has them."""
@@ -39,7 +39,7 @@ def labels_of(model: Model) -> pl.Series:
     return pl.Series(labels, strict=False)
 
 
-class Feed:
+class TableScorer:
     """Beside the model's columns it reads those to `keep`, and the `required` ones.
 
     Each of the last comes with the words that say what it is for.
@@ -65,7 +65,7 @@ class Feed:
         self._missing, self._unseen = Counter[str](), Counter[str]()
         self._examples: dict[str, object] = {}
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[ScoredBatch]:
         for file in files.list_files(self._path, self._notes):
             with files.open_part(file, self._path, self._layout, self._notes) as part:
                 if self._keep and not self._others:
@@ -80,11 +80,11 @@ class Feed:
                 wanted = list(dict.fromkeys([*features.values(), *others.values()]))
                 for batch in part.batches(wanted or part.names[:1]):
                     kept = [batch.frame[found].alias(name) for name, found in others.items()]
-                    yield Rows(
+                    yield ScoredBatch(
                         self._score(batch, features), batch._replace(frame=pl.DataFrame(kept))
                     )
 
-    def _locate(self, part: Part) -> dict[str, str]:
+    def _locate(self, part: TableFile) -> dict[str, str]:
         """The file's name for each column that the model uses."""
         used, every = self._model.used_features, self._model.features
         headless = self._layout.no_header and bool(part.head)

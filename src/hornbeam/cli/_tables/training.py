@@ -12,7 +12,7 @@ from hornbeam.cli._console import Notes, as_argument, counted, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._settings import Roles
 from hornbeam.cli._tables import cells, files, inference
-from hornbeam.cli._tables.parts import Batch, Column, Part
+from hornbeam.cli._tables.parts import Batch, Column, TableFile
 
 
 @dataclass
@@ -28,7 +28,7 @@ class TrainingData:
 
 
 @dataclass
-class _Chosen:
+class _FoundRoles:
     """`Roles`, with each column under the name that the file gives it."""
 
     target: str
@@ -45,7 +45,7 @@ class _Chosen:
         return [name for name in dict.fromkeys(names) if name is not None]
 
 
-def _choose(part: Part, roles: Roles) -> _Chosen:
+def _find_roles(part: TableFile, roles: Roles) -> _FoundRoles:
     def one(flag: str, name: str | None) -> str | None:
         return None if name is None else part.require(name, f"{flag} names")
 
@@ -65,18 +65,18 @@ def _choose(part: Part, roles: Roles) -> _Chosen:
         ordered[part.require(name, "--ordered names")] = levels
     if both := [name for name in numeric if name in categorical and not everything]:
         raise ValueError(f"--categorical and --numeric both name {both[0]!r}")
-    return _Chosen(target, weight, groups, features, categorical, numeric, ordered)
+    return _FoundRoles(target, weight, groups, features, categorical, numeric, ordered)
 
 
 def _read_all(
-    path: Path, roles: Roles | _Chosen, layout: Layout, notes: Notes
-) -> tuple[Batch, _Chosen]:
+    path: Path, roles: Roles | _FoundRoles, layout: Layout, notes: Notes
+) -> tuple[Batch, _FoundRoles]:
     """The columns that `roles` asks for, or that were chosen in the training table."""
     batches = list[Batch]()
     whose = "the files before it have" if isinstance(roles, Roles) else "the training table has"
     for file in files.list_files(path, notes):
         with files.open_part(file, path, layout, notes) as part:
-            roles = _choose(part, roles) if isinstance(roles, Roles) else roles
+            roles = _find_roles(part, roles) if isinstance(roles, Roles) else roles
             if part.header_looks_like_data():
                 notes.add(
                     f"{part.file}: the header, {listed(part.names, 3)}, looks like data; if there "
@@ -84,7 +84,7 @@ def _read_all(
                 )
             names = {part.require(name, whose): name for name in roles.needed}
             batches += (b._replace(frame=b.frame.rename(names)) for b in part.batches(list(names)))
-    assert isinstance(roles, _Chosen)
+    assert isinstance(roles, _FoundRoles)
     if len({batch.typed for batch in batches}) > 1:
         raise ValueError(f"{path} holds both Parquet and other tables; train on one kind")
     try:
@@ -99,7 +99,7 @@ def _read_all(
     return Batch(frame, rows, where, batches[0].typed), roles
 
 
-def _typed(column: Column, chosen: _Chosen, layout: Layout, notes: Notes) -> pl.Series:
+def _typed(column: Column, chosen: _FoundRoles, layout: Layout, notes: Notes) -> pl.Series:
     name = column.values.name
     if name in chosen.ordered:
         text = cells.read_levels(column, layout, chosen.ordered[name])
@@ -113,7 +113,9 @@ def _typed(column: Column, chosen: _Chosen, layout: Layout, notes: Notes) -> pl.
     return inference.infer(column, layout, notes, is_target=name == chosen.target)
 
 
-def _features(table: Batch, chosen: _Chosen, layout: Layout, notes: Notes) -> Iterator[pl.Series]:
+def _features(
+    table: Batch, chosen: _FoundRoles, layout: Layout, notes: Notes
+) -> Iterator[pl.Series]:
     empty = []
     for name in chosen.features:
         column = table.column(name)
@@ -181,7 +183,7 @@ def _read_like(known: pl.Series, column: Column, layout: Layout) -> pl.Series:
 
 
 def _read_validation(
-    path: Path, training: TrainingData, chosen: _Chosen, layout: Layout, notes: Notes
+    path: Path, training: TrainingData, chosen: _FoundRoles, layout: Layout, notes: Notes
 ) -> TrainingData:
     chosen = replace(chosen, features=training.features.columns, groups=None)
     whole, _ = _read_all(path, chosen, layout, notes)

@@ -76,7 +76,7 @@ def _write_csv(
         file.write(text.getbuffer())
 
 
-class _Relay(io.RawIOBase):
+class _ErrorKeepingFile(io.RawIOBase):
     """Passes writes on, and keeps the error that Polars would reduce to a message."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -96,7 +96,7 @@ def _write_parquet(first: pl.DataFrame, rest: Iterator[pl.DataFrame], file: IO[b
     """Polars pulls frames on a thread of its own. This one, which gets signals, makes them."""
     waiting: queue.Queue[pl.DataFrame] = queue.Queue(1)
     no_more = threading.Event()
-    relay: Any = _Relay(file)
+    relay: Any = _ErrorKeepingFile(file)
     schema = _plain(first).schema
 
     def pull(*_: object) -> Iterator[pl.DataFrame]:
