@@ -1,11 +1,11 @@
 """Splits as SQL. A split that cannot tell is NULL, so COALESCE tries the surrogates in order."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from hornbeam._core.native import Node, Split
-from hornbeam._export.common import ExportedModel, is_ranked
+from hornbeam._export.common import is_ranked
 from hornbeam._export.dialects import Dialect, call
+from hornbeam._types import Level
 
 LONGEST_SUM = 400
 """A sum from the left nests as deep as it is long, and the engines stop at 1,000 in all."""
@@ -13,14 +13,9 @@ LONGEST_SUM = 400
 
 class Conditions:
     def __init__(
-        self,
-        model: ExportedModel,
-        dialect: Dialect,
-        values: Mapping[int, str],
-        ranks: Mapping[int, str],
+        self, dialect: Dialect, values: Mapping[int, str], ranks: Mapping[int, str]
     ) -> None:
         """`values` reads each feature. `ranks` reads positions, for the ordered ones it has."""
-        self._model = model
         self._dialect = dialect
         self._values = values
         self._ranks = ranks
@@ -36,12 +31,12 @@ class Conditions:
         split = node.splits[0]
         if node.has_surrogates or self._is_cut(split):
             return [self._first_answer(node, b, b == node.fallback) for b in branches]
-        groups = self._groups(split)
+        groups = split.levels or ()
 
         def test(branch: int) -> str:
             if branch != node.fallback:
-                return self._among(split, groups.get(branch, []))
-            others = [code for b, codes in groups.items() if b != branch for code in codes]
+                return self._among(split, groups[branch])
+            others = [level for b, levels in enumerate(groups) if b != branch for level in levels]
             return f"NOT COALESCE({self._among(split, others)}, {self._dialect.false})"
 
         return [test(branch) for branch in branches]
@@ -73,24 +68,11 @@ class Conditions:
         products = (f"{dialect.number(factor)} * {self._values[j]}" for j, (_, factor) in terms)
         return dialect.without_nan(" + ".join(products))
 
-    def _groups(self, split: Split) -> dict[int, list[int]]:
-        """The codes of the levels that take each branch."""
-        groups = defaultdict(list)
-        for code, branch in split.level_branches:
-            groups[branch].append(code)
-        if split.cut is not None:
-            for code in range(len(self._model.features[split.columns[0]].levels)):
-                groups[int((code > split.cut) != split.low_branch)].append(code)
-        return dict(sorted(groups.items()))
-
     def _by_level(self, split: Split, answer: Callable[[int], str]) -> str:
-        groups = self._groups(split) or {0: []}
-        whens = (
-            f"WHEN {self._among(split, codes)} THEN {answer(b)}" for b, codes in groups.items()
-        )
+        groups = [(b, levels) for b, levels in enumerate(split.levels or ()) if levels] or [(0, ())]
+        whens = (f"WHEN {self._among(split, levels)} THEN {answer(b)}" for b, levels in groups)
         return f"CASE {' '.join(whens)} END"
 
-    def _among(self, split: Split, codes: list[int]) -> str:
-        j = split.columns[0]
-        levels = [self._dialect.level(self._model.features[j].levels[code]) for code in codes]
-        return f"{self._values[j]} IN ({', '.join(levels)})" if codes else self._dialect.false
+    def _among(self, split: Split, levels: Sequence[Level]) -> str:
+        listed = ", ".join(map(self._dialect.level, levels))
+        return f"{self._values[split.columns[0]]} IN ({listed})" if levels else self._dialect.false

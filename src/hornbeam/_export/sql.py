@@ -38,7 +38,7 @@ class _Writer:
         self.model = model
         self.dialect = dialect
         values = {j: dialect.read(model.features[j]) for j in model.used}
-        self.conditions = Conditions(model, dialect, values, {})
+        self.conditions = Conditions(dialect, values, {})
         self.guards = list(filter(None, (dialect.guard(model.features[j]) for j in model.used)))
         self.walk = Walk(model, dialect, values)
         # Whether a row's answer is that of one leaf.

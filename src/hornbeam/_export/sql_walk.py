@@ -135,7 +135,7 @@ class Walk:
             inputs[name] = f"CASE {self._values[j]} {whens} END" if whens else "CAST(NULL AS INT)"
         if len(inputs) > _MOST_FEATURES:
             dialect.refuse(f"the model reads {len(inputs)} columns; the most is {_MOST_FEATURES}")
-        return inputs, Conditions(model, dialect, {j: f"x{j}" for j in self._values}, ranks)
+        return inputs, Conditions(dialect, {j: f"x{j}" for j in self._values}, ranks)
 
     # From leaves to answers
 
