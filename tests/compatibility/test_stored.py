@@ -4,6 +4,7 @@ import io
 import pickle
 import subprocess
 import sys
+import weakref
 from typing import get_args
 
 import numpy as np
@@ -151,3 +152,20 @@ def test_a_pickle_written_today_names_nothing_private(path):
     Watching(io.BytesIO(data)).load()
     assert {name for name in modules if not name.startswith("numpy")} <= {"hornbeam", "builtins"}
     assert b"_sklearn_version" not in data
+
+
+@pytest.mark.parametrize("name", ["cart", "cart-linear", "c45"])
+def test_a_copied_split_keeps_every_attribute(name):
+    nodes = hb.load(stored.STORED / f"{name}.hb").trees[0].nodes
+    splits = [split for node in nodes for split in node.splits]
+    assert splits
+    for split, twin in zip(splits, pickle.loads(pickle.dumps(splits)), strict=True):
+        assert twin == split
+        for attribute in ("columns", "cut", "low_branch", "level_branches"):
+            assert getattr(twin, attribute) == getattr(split, attribute)
+
+
+def test_views_take_weak_references():
+    tree = hb.load(stored.STORED / "cart.hb").trees[0]
+    for view in (tree, tree.root, tree.root.split):
+        assert weakref.ref(view)() is view

@@ -28,21 +28,21 @@ class ConfusionMatrix:
 
     Parameters
     ----------
-    n_classes
+    n_classes : int, optional
         The classes are 0 to `n_classes` - 1. At most 16,384.
-    labels
+    labels : list, optional
         Or the label of each class, in order: numbers, text or any hashable values.
-    names
+    names : list of str, optional
         What reports call the classes.
-    ignore
+    ignore : label or list, optional
         A true label, or several, whose elements are skipped. An ignored class has NaN metrics.
-    remap
+    remap : mapping or array, optional
         New values for true labels, as a dict or as a table indexed by the old value. It comes
         before `ignore`, and labels that it does not list stay as they are.
-    on_void
+    on_void : "error" or "miss"
         What a predicted label means that is in `ignore` and is no class: an `"error"`, or a
         `"miss"` of the true class.
-    n_jobs
+    n_jobs : int, optional
         The most threads for one update. None is every core.
     """
 

@@ -11,6 +11,9 @@ cdef tuple SPLIT_FIELDS = (
 cdef class Split:
     """A test that sends a row to a child, or cannot because the value is missing.
 
+    It comes from a `Node`. One made by the constructor or by `dataclasses.replace` belongs to no
+    model, so its `columns` and `level_branches` are empty.
+
     Attributes
     ----------
     kind : {"threshold", "levels", "linear"}
@@ -52,7 +55,9 @@ cdef class Split:
     cdef object grouped_levels
     cdef BaseModel model
     cdef size_t n_children
-    cdef const core.Split* split
+    cdef const core.Split* split  # null unless it views a model
+    cdef list copied_branches
+    cdef object __weakref__
 
     # So that dataclasses.replace and asdict take a Split.
     __dataclass_fields__ = dataclasses.make_dataclass("Split", SPLIT_FIELDS).__dataclass_fields__
@@ -66,12 +71,13 @@ cdef class Split:
         self.grouped_levels, self.inversed, self.clearance = levels, inversed, clearance
         self.improvement, self.gain = improvement, gain
         self.gain_ratio, self.agreement = gain_ratio, agreement
+        self.columns, self.cut, self.low_branch = (), threshold, bool(inversed)
 
     @property
     def level_branches(self):
         """If levels are listed, a (position among the column's levels, child) pair for each."""
         cdef size_t i
-        return [
+        return list(self.copied_branches or ()) or [
             (<uint32_t>self.split.levels[i].level, self.split.levels[i].branch)
             for i in range(self.split.levels.size() if self.split else 0)
         ]
@@ -101,10 +107,13 @@ cdef class Split:
         return hash(self.fields())
 
     def __reduce__(self):
-        return Split, self.fields()
+        return Split, self.fields(), (self.columns, self.cut, self.low_branch, self.level_branches)
 
     def __setstate__(self, state):
-        self.__init__(**state)
+        if isinstance(state, dict):  # from a pickle of the first release
+            self.__init__(**state)
+        else:
+            self.columns, self.cut, self.low_branch, self.copied_branches = state
 
     def __repr__(self):
         return f"Split({', '.join(map('{}={!r}'.format, SPLIT_FIELDS, self.fields()))})"
@@ -168,6 +177,7 @@ cdef class Node:
     # Kept, since a picture asks for a split's levels once for every branch.
     cdef Split primary
     cdef tuple cached_surrogates
+    cdef object __weakref__
 
     def __init__(self, BaseModel model not None, size_t tree, size_t id):
         self.model, self.tree, self.id = model, tree, id
@@ -268,6 +278,7 @@ cdef class Tree:
 
     cdef BaseModel model
     cdef size_t position
+    cdef object __weakref__
     cdef readonly Py_ssize_t n_nodes, n_leaves, depth
 
     def __init__(self, BaseModel model not None, size_t position):
