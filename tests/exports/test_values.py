@@ -1,5 +1,6 @@
 """Cuts, levels, labels, times and names that are easy to get wrong in another language."""
 
+import contextlib
 import datetime as dt
 
 import numpy as np
@@ -114,7 +115,10 @@ def test_levels_match_by_value(target, levels, scored, form):
 )
 def test_labels(target, labels):
     x = np.arange(len(labels))
-    assert_same_answers(target, one_leaf_each(x, np.array(labels)), {"x": x})
+    advice = pytest.warns(hb.HornbeamWarning, match="32 classes for 32 rows")
+    with advice if labels is HOSTILE else contextlib.nullcontext():
+        model = one_leaf_each(x, np.array(labels))
+    assert_same_answers(target, model, {"x": x})
 
 
 @pytest.mark.parametrize(
