@@ -116,7 +116,7 @@ class Model(native.BaseModel):
         X, n_jobs
             As for `predict`.
         """
-        return self._scorer.score(self._table(X), n_jobs, proba=True)[1]
+        return self._scorer.predict_proba(self._table(X), n_jobs)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The id of each row's leaf, with a column for each tree if there are several.

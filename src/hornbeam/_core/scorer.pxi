@@ -22,6 +22,10 @@ cdef class Scorer:
         self.n_used = model.get().used_features().size()
         self.scorer.reset(new core.Scorer(model.get()[0]))
 
+    def predict_proba(self, Table table not None, n_jobs):
+        """Spares a small call the cost of `score`'s keywords."""
+        return self.score(table, n_jobs, answers=False, proba=True)[1]
+
     cpdef tuple score(
         self, Table table, n_jobs, bint answers=False, bint proba=False, bint leaves=False,
         bint gaps=False,
