@@ -7,19 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
-from hornbeam._confusion.arrays import Array, as_array, is_numeric
+from hornbeam._confusion.arrays import as_array, is_numeric
 from hornbeam._confusion.classes import Classes, OnVoid, Remap
-from hornbeam._confusion.metrics import (
-    Average,
-    Floats,
-    Metric,
-    Outcomes,
-    Over,
-    ratio,
-    require_choice,
-)
+from hornbeam._confusion.metrics import Average, Floats, Metric, Outcomes, Over, ratio
 from hornbeam._confusion.report import Report, Section, amount, as_html, as_text, commonest_mistakes
-from hornbeam._types import public
+from hornbeam._settings import one_of
+from hornbeam._types import Array, public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,21 +28,21 @@ class ConfusionMatrix:
 
     Parameters
     ----------
-    n_classes
+    n_classes : int, optional
         The classes are 0 to `n_classes` - 1. At most 16,384.
-    labels
+    labels : list, optional
         Or the label of each class, in order: numbers, text or any hashable values.
-    names
+    names : list of str, optional
         What reports call the classes.
-    ignore
+    ignore : label or list, optional
         A true label, or several, whose elements are skipped. An ignored class has NaN metrics.
-    remap
+    remap : mapping or array, optional
         New values for true labels, as a dict or as a table indexed by the old value. It comes
         before `ignore`, and labels that it does not list stay as they are.
-    on_void
+    on_void : "error" or "miss"
         What a predicted label means that is in `ignore` and is no class: an `"error"`, or a
         `"miss"` of the true class.
-    n_jobs
+    n_jobs : int, optional
         The most threads for one update. None is every core.
     """
 
@@ -330,7 +323,7 @@ class ConfusionMatrix:
         by : "truth", "prediction" or "all"
             Of its true class, of its predicted class, or of all that was counted.
         """
-        require_choice("by", by, Normalize)
+        one_of("by", by, *get_args(Normalize))
         with self._lock:
             outcomes = self._outcomes()
             wholes = {"truth": outcomes.support[:, None], "prediction": outcomes.predicted}

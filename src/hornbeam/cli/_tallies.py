@@ -13,14 +13,14 @@ from hornbeam.cli._console import Notes, figure, listed
 from hornbeam.cli._options import Layout
 from hornbeam.cli._tables import cells, inference
 from hornbeam.cli._tables.parts import Column
-from hornbeam.cli._tables.scoring import Rows, labels_of
+from hornbeam.cli._tables.scoring import ScoredBatch, labels_of
 
 _MOST_UNKNOWN_LABELS = 100
 
 
 class _Tally:
-    def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        self._layout, self._notes, self._n_jobs = layout, notes, n_jobs
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self.weight = 0.0
         self.unlabelled = 0
 
@@ -34,7 +34,8 @@ class ClassTally(_Tally):
     """A true label that the model never saw gets a row of its own, and is always wrong."""
 
     def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        super().__init__(model, layout, notes, n_jobs)
+        super().__init__(layout)
+        self._notes, self._n_jobs = notes, n_jobs
         self._known = labels_of(model)
         self._positions = {label: k for k, label in enumerate(self._known)}
         self._counts: Array = np.zeros((0, 0), np.int64)
@@ -48,7 +49,7 @@ class ClassTally(_Tally):
         feature = Feature("", "categorical", tuple(self._known))
         return cells.read_as(feature, column, self._layout)
 
-    def add(self, rows: Rows, column: Column, weights: Array | None) -> None:
+    def add(self, rows: ScoredBatch, column: Column, weights: Array | None) -> None:
         truth = cells.nan_as_null(self._read(column))
         present = self._present(truth)
         if not present.any():
@@ -63,9 +64,9 @@ class ClassTally(_Tally):
                 )
         positions = [self._positions[label] for label in found]
         true = truth.drop_nulls().replace_strict(found, positions, return_dtype=pl.Int32)
-        said = rows.scored.answers[present]
+        answers = rows.scored.answers[present]
         batch = ConfusionMatrix(len(self._positions), n_jobs=self._n_jobs)
-        batch.update(true.to_numpy(), said, None if weights is None else weights[present])
+        batch.update(true.to_numpy(), answers, None if weights is None else weights[present])
         self._counts = np.pad(self._counts, (0, batch.n_classes - len(self._counts))) + batch.matrix
         self.weight += batch.counted
 
@@ -85,12 +86,12 @@ class ClassTally(_Tally):
 
 
 class RegressionTally(_Tally):
-    def __init__(self, model: Model, layout: Layout, notes: Notes, n_jobs: int | None) -> None:
-        super().__init__(model, layout, notes, n_jobs)
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
         self._signed = self._absolute = self._squared = self._worst = 0.0
         self._mean = self._spread = 0.0  # of the truth; the spread is the sum of squared deviations
 
-    def add(self, rows: Rows, column: Column, weights: Array | None) -> None:
+    def add(self, rows: ScoredBatch, column: Column, weights: Array | None) -> None:
         values = inference.as_numbers(column, self._layout).cast(pl.Float64)
         if len(infinite := values.is_infinite().arg_true()):
             raise ValueError(f"{column.where(infinite[0])}, but a target must be finite")
