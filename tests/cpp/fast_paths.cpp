@@ -27,7 +27,7 @@ constexpr std::array<std::pair<const char*, bool hb::FastPaths::*>, 7> kShortcut
 }};
 static_assert(sizeof(hb::FastPaths) == kShortcuts.size(), "list every shortcut here");
 
-constexpr std::size_t kUsualTables = 100;
+constexpr std::size_t kUsualTables = 64;
 
 using Fit = std::function<hb::ModelData(const hb::Execution&, hb::FastPaths)>;
 

@@ -106,25 +106,29 @@ void divisions(Checks& check) {
 }
 
 template <class Row>
-void add_to_nodes(const hb::ModelData& model, std::uint32_t id, const Row& row, double weight,
+void add_to_nodes(const hb::ModelData& model, const Row& row, double row_weight,
                   std::vector<hb::Node>& reached) {
   const std::vector<hb::Node>& nodes = model.trees[0].nodes;
-  ++reached[id].n_samples;
-  reached[id].weight += weight;
-  const hb::Node& node = nodes[id];
-  if (node.is_leaf()) return;
-  std::vector<double> shares(node.n_children);
-  for (std::size_t b = 0; b < shares.size(); ++b) shares[b] = nodes[node.first_child + b].share;
-  hb::for_each_part(hb::final_branch(node, hb::decide(node, row).branch, model.missing), shares,
-                    [&](std::uint32_t branch, double share) {
-                      add_to_nodes(model, node.first_child + branch, row, weight * share, reached);
-                    });
+  std::vector<std::pair<std::uint32_t, double>> parts = {{0, row_weight}};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const hb::Node& node = nodes[parts[i].first];
+    const double weight = parts[i].second;
+    ++reached[parts[i].first].n_samples;
+    reached[parts[i].first].weight += weight;
+    if (node.is_leaf()) continue;
+    std::vector<double> shares(node.n_children);
+    for (std::size_t b = 0; b < shares.size(); ++b) shares[b] = nodes[node.first_child + b].share;
+    hb::for_each_part(hb::final_branch(node, hb::decide(node, row).branch, model.missing), shares,
+                      [&](std::uint32_t branch, double share) {
+                        parts.emplace_back(node.first_child + branch, weight * share);
+                      });
+  }
 }
 
 bool sizes_follow_routes(const hb::ModelData& model, const hb::TrainingTable& table) {
   std::vector<hb::Node> reached(model.trees[0].nodes.size());
   for (const std::uint32_t row : table.used().rows)
-    add_to_nodes(model, 0, table.row(row), table.used().weight(row), reached);
+    add_to_nodes(model, table.row(row), table.used().weight(row), reached);
   return std::ranges::equal(reached, model.trees[0].nodes, [](const auto& a, const auto& b) {
     return a.n_samples == b.n_samples && std::abs(a.weight - b.weight) <= 1e-9 * a.weight;
   });
