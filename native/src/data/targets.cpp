@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <unordered_set>
+#include <utility>
 
 #include "data/column_reader.hpp"
 #include "hornbeam/errors.hpp"
@@ -34,8 +35,8 @@ std::vector<std::uint32_t> first_appearances(const Column& column,
       if (masked && is_missing(column, row)) continue;
       const T element = load<T>(values.at(row));
       if constexpr (std::is_integral_v<T>) {
-        const auto whole = static_cast<std::uint64_t>(element);
-        if (whole < small.size() && small[whole]) [[likely]]
+        if (std::in_range<std::uint8_t>(+element) && small[static_cast<std::uint8_t>(element)])
+            [[likely]]
           continue;
       }
       const auto x = static_cast<double>(element);

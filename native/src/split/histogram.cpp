@@ -13,6 +13,8 @@ namespace {
 
 /// Clearing and reading this many sums costs about as much as grouping one cell without them.
 constexpr std::size_t kSumsPerCell = 16;
+/// A larger histogram must take no more memory than the node's cells would as floats.
+constexpr std::size_t kMostSumsBeyondCells = std::size_t{1} << 20;
 constexpr std::size_t kColumnsSideBySide = 32;
 constexpr std::uint32_t kCodesAPass = 4;
 constexpr std::size_t kCellsPerSharedPass = 100'000;
@@ -118,8 +120,10 @@ bool Histogram::tabulate(const TrainingTable& table, const Sample& sample,
                          std::span<const Channel> channels, RowLoops loops) {
   const RankTable& ranks = table.ranks();
   const bool inherited = std::exchange(state_, State::stale) == State::handed_down;
-  if (ranks.width() == 0 || !table.paths().histograms ||
-      channels.size() * ranks.bins() > kSumsPerCell * sample.size * ranks.width())
+  const std::size_t cells = sample.size * ranks.width();
+  const std::size_t most_sums =
+      std::max(std::min(kSumsPerCell * cells, kMostSumsBeyondCells), cells / 2);
+  if (cells == 0 || !table.paths().histograms || channels.size() * ranks.bins() > most_sums)
     return false;
   const auto counts = [](const Channel& channel) { return channel.amounts == nullptr; };
   const bool class_counts = table.schema().is_classifier() && std::ranges::all_of(channels, counts);
