@@ -23,12 +23,12 @@ double confidence_in(ClassIndex label, std::span<const double> probabilities,
 
 Answers::Answers(const Tree& tree, const ModelData& model, bool smoothed)
     : classes_(model.schema.classes.size()),
-      counted_(!tree.root().counts.empty()),
+      has_counts_(!tree.root().counts.empty()),
       confidences_(tree.nodes.size(), 1),
-      probabilities_(counted_ ? tree.nodes.size() * classes_ : 2 * classes_ - 1) {
+      probabilities_(has_counts_ ? tree.nodes.size() * classes_ : 2 * classes_ - 1) {
   labels_.reserve(tree.nodes.size());
   for (const Node& node : tree.nodes) labels_.push_back(node.label);
-  if (!counted_) {
+  if (!has_counts_) {
     probabilities_[classes_ - 1] = 1;
     return;
   }
@@ -55,7 +55,7 @@ Answers::Answers(const Tree& tree, const ModelData& model, bool smoothed)
   }
 }
 
-ClassIndex settle_votes(std::span<double> votes) {
+ClassIndex votes_to_shares(std::span<double> votes) {
   const double total = sum_of(votes);
   for (double& vote : votes) vote = total > 0 ? vote / total : 1.0 / votes.size();
   return static_cast<ClassIndex>(first_of_largest(votes));

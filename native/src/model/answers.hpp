@@ -27,25 +27,25 @@ class Answers {
   /// A loop that stores bytes can keep this in registers, as it could not the vectors.
   struct View {
     std::size_t classes;
-    bool counted;
+    bool has_counts;
     const ClassIndex* labels;
     const double* confidences;
     const double* probabilities;
 
     Answer at(std::size_t node) const {
-      const std::size_t start = counted ? node * classes : classes - 1 - index(labels[node]);
+      const std::size_t start = has_counts ? node * classes : classes - 1 - index(labels[node]);
       return {labels[node], confidences[node], {probabilities + start, classes}};
     }
   };
 
   View view() const {
-    return {classes_, counted_, labels_.data(), confidences_.data(), probabilities_.data()};
+    return {classes_, has_counts_, labels_.data(), confidences_.data(), probabilities_.data()};
   }
   Answer at(std::size_t node) const { return view().at(node); }
 
  private:
   std::size_t classes_;
-  bool counted_;
+  bool has_counts_;
   std::vector<ClassIndex> labels_;
   std::vector<double> confidences_;
   /// A row for each node. Without counts every answer is certain, and all are windows on one run
@@ -54,7 +54,7 @@ class Answers {
 };
 
 /// Turns summed votes into shares and returns the winner.
-ClassIndex settle_votes(std::span<double> votes);
+ClassIndex votes_to_shares(std::span<double> votes);
 
 /// Walks rows through the plain trees. It is the slow twin of the compact layout, and takes over
 /// where that cannot go on. Holds its working memory, so one serves one thread.

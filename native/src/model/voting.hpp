@@ -14,7 +14,7 @@ inline void cast_vote(std::span<double> votes, const Answer& answer) {
 
 /// Turns the votes into shares, which the answer then views.
 inline Answer count_votes(std::span<double> votes) {
-  const ClassIndex winner = settle_votes(votes);
+  const ClassIndex winner = votes_to_shares(votes);
   return {winner, votes[index(winner)], votes};
 }
 

@@ -100,7 +100,7 @@ CompactTree::CompactTree(const Tree& tree, const Model& model)
       wide_steps_(tree.nodes.size() + 1),
       next_(wide_steps_.size()),
       other_(wide_steps_.size()),
-      moving_(wide_steps_.size()),
+      leads_on_(wide_steps_.size()),
       jump_budget_(std::min(kSharedLevelJumps, kSharedLevelJumps / model.trees().size() +
                                                    kLevelJumpsANode * tree.nodes.size())) {
   if (!model.used_features().empty()) first_feature_ = model.used_features().front();
@@ -124,7 +124,7 @@ std::uint32_t CompactTree::add_state() {
   wide_steps_.emplace_back();
   next_.emplace_back();
   other_.emplace_back();
-  moving_.emplace_back();
+  leads_on_.emplace_back();
   return wide_steps_.size() - 1;
 }
 
@@ -133,7 +133,7 @@ void CompactTree::define(std::uint32_t state, Step<double> step, std::uint32_t n
   wide_steps_[state] = step;
   next_[state] = next;
   other_[state] = other;
-  moving_[state] = 1;
+  leads_on_[state] = 1;
 }
 
 void CompactTree::lead_to(std::uint32_t state, std::uint32_t target) {
@@ -143,7 +143,7 @@ void CompactTree::lead_to(std::uint32_t state, std::uint32_t target) {
   } else {
     define(state, {kInfinity, 0}, target, target);
   }
-  moving_[state] = state != target;
+  leads_on_[state] = state != target;
 }
 
 void CompactTree::add_node(const Node& node, std::uint32_t state, const Model& model) {
@@ -192,7 +192,7 @@ void CompactTree::set_step(std::uint32_t state, const Split& split, std::uint32_
 void CompactTree::add_lookup(std::uint32_t state, const Split& split, std::uint32_t first_child,
                              std::uint32_t if_missing) {
   lead_to(state, state);
-  moving_[state] = 1;
+  leads_on_[state] = 1;
   lookups_.push_back({{}, split.feature, static_cast<std::uint32_t>(jumps_.size())});
   lookups_.back().levels.assign(split.levels);
   lookup_of_state_.resize(wide_steps_.size());
@@ -244,7 +244,7 @@ void CompactTree::walk(const Block& block, const Step<Real>* steps, std::uint32_
   std::size_t count = 0;
   for (std::uint32_t row = 0; row < started && !arrived; ++row) {
     active[count] = row;
-    count += moving_[leaves[row]];
+    count += leads_on_[leaves[row]];
   }
   std::fill(leaves + started, leaves + block.rows, 1);
   std::iota(&active[count], &active[count + block.rows - started], started);
@@ -268,7 +268,7 @@ void CompactTree::walk(const Block& block, const Step<Real>* steps, std::uint32_
     for (std::size_t first = 0; first < count; first += 64) {
       std::uint64_t moving = 0;
       for (std::size_t i = std::min(first + 64, count); i-- > first;)
-        moving = 2 * moving + moving_[leaves[active[i]] = states[i]];
+        moving = 2 * moving + leads_on_[leaves[active[i]] = states[i]];
       for (; moving != 0; moving &= moving - 1)
         active[kept++] = active[first + std::countr_zero(moving)];
     }

@@ -61,7 +61,7 @@ class CompactTree {
   /// Without level splits: the state if x is NaN. With them: all ones for a level split, else 0.
   std::vector<std::uint32_t> other_;
   std::vector<std::uint32_t> jumps_;
-  std::vector<std::uint8_t> moving_;  // 0 for a state that leads to itself
+  std::vector<std::uint8_t> leads_on_;  // 0 for a state that leads to itself
   std::vector<Lookup> lookups_;
   std::vector<std::uint32_t> lookup_of_state_;  // counted from 1; empty if there are none
   std::size_t jump_budget_ = 0;

@@ -29,7 +29,7 @@ BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu
     const VectorView& values = readers[feature].column().values;
     side_by_side =
         side_by_side && address(values) == address(first) + width * (feature - used.front());
-    narrow = narrow && readers[feature].fits_float();
+    fits_float = fits_float && readers[feature].fits_float();
     one_stride = one_stride && values.byte_stride == byte_stride;
     in_place = in_place && readers[feature].is_plain() && values.dtype == first.dtype &&
                values.byte_stride == byte_stride;
@@ -38,7 +38,7 @@ BoundTable::BoundTable(const Scorer::Plan& plan, const Table& table, CpuPath cpu
   const bool row_major = byte_stride > 8;
   if (!one_stride || byte_stride * (row_major ? 1 : std::ssize(used)) > kWidestFetchedRow) return;
   for (const std::uint32_t feature : used.first(row_major ? 1 : used.size())) {
-    streams.push_back(static_cast<const char*>(readers[feature].column().values.data));
+    prefetched.push_back(static_cast<const char*>(readers[feature].column().values.data));
   }
 }
 
@@ -50,15 +50,15 @@ void BlockCursor::move_to(std::size_t first, std::size_t rows) {
   walked_.reset();
   block_ = {columns_.data(), table_.byte_stride, rows, {}, table_.side_by_side, table_.cpu};
   const std::size_t next = first + rows;
-  if (!table_.streams.empty() && next + kBlockRows < table_.rows) {
-    prefetch_ = table_.streams;
+  if (!table_.prefetched.empty() && next + kBlockRows < table_.rows) {
+    prefetch_ = table_.prefetched;
     for (const char*& start : prefetch_) start += next * table_.byte_stride;
     block_.prefetch = {prefetch_, static_cast<std::size_t>(table_.byte_stride)};
   }
 }
 
 void BlockCursor::find_cells() {
-  if (!table_.in_place) return table_.narrow ? convert(narrow_cells_) : convert(wide_cells_);
+  if (!table_.in_place) return table_.fits_float ? convert(narrow_cells_) : convert(wide_cells_);
   for (const std::uint32_t feature : plan_.model.used_features()) {
     columns_[feature] =
         static_cast<const char*>(table_.readers[feature].column().values.at(first_));
@@ -85,7 +85,7 @@ std::span<const std::uint32_t> BlockCursor::leaves(std::size_t tree) {
   if (walked_ == tree) return std::span(leaves_).first(block_.rows);
   if (!walked_) find_cells();
   walked_ = tree;
-  if (table_.narrow) {
+  if (table_.fits_float) {
     plan_.compact_trees[tree].find_leaves<float>(block_, leaves_.data());
   } else {
     plan_.compact_trees[tree].find_leaves<double>(block_, leaves_.data());

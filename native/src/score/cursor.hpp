@@ -23,10 +23,10 @@ struct BoundTable {
   std::vector<ColumnReader> readers;  // by feature
   CpuPath cpu;
   bool in_place = true;
-  bool narrow = true;  // cells are floats, not doubles
+  bool fits_float = true;  // cells are floats, not doubles
   bool side_by_side = true;
   std::ptrdiff_t byte_stride = 0;
-  std::vector<const char*> streams;  // where the memory worth fetching ahead starts
+  std::vector<const char*> prefetched;  // where the memory worth fetching ahead starts
 };
 
 /// One thread's place in a table.
