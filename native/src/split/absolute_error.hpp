@@ -1,4 +1,5 @@
-// Least absolute deviation. Its gain is not a function of sums, so the survey computes every cut.
+// Least absolute deviation. Its gain is not a function of sums, so its bounds come from computing
+// every cut.
 //
 // No order of the levels is sure to hold the best subset as a prefix. Up to max_categories groups
 // every subset is tried; above that, the prefixes in order of median.

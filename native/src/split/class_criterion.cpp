@@ -49,12 +49,13 @@ void two_class_gini(const Candidates& in, double* out) {
   const double t1 = in.total[1];
   const double scale = 2 * (f0 * f1) * (f0 * f1) / (f0 * t0 + f1 * t1 + kTiny);
   for (std::size_t i = 0, count = in.count; i < count; i += 4) {
-    const FourDoubles l0 = four_at(first + i);
-    const FourDoubles l1 = four_at(second + i);
+    const FourDoubles l0 = four_at(first + i).lanes;
+    const FourDoubles l1 = four_at(second + i).lanes;
     const FourDoubles r0 = t0 - l0;
     const FourDoubles r1 = t1 - l1;
     const FourDoubles cross = l0 * r1 - l1 * r0;
-    four_at(out + i) = scale * cross * cross / ((f0 * l0 + f1 * l1) * (f0 * r0 + f1 * r1) + kTiny);
+    four_at(out + i).lanes =
+        scale * cross * cross / ((f0 * l0 + f1 * l1) * (f0 * r0 + f1 * r1) + kTiny);
   }
 }
 
@@ -69,14 +70,14 @@ void many_class_gini(const Candidates in, double* out) {
     FourDoubles squares[2] = {};
     for (std::size_t k = 0; k < in.factors.size(); ++k) {
       for (std::size_t half = 0; half < 2; ++half) {
-        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half);
+        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half).lanes;
         on_left[half] += kCounts ? l : in.factors[k] * l;
         if constexpr (!kCounts) on_right[half] += in.factors[k] * (in.total[k] - l);
       }
     }
     for (std::size_t k = 0; k < in.factors.size(); ++k) {
       for (std::size_t half = 0; half < 2; ++half) {
-        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half);
+        const FourDoubles l = four_at(in.left.channel(k) + first + 4 * half).lanes;
         const FourDoubles d =
             kCounts ? l * mass - in.total[k] * on_left[half]
                     : in.factors[k] * (l * on_right[half] - (in.total[k] - l) * on_left[half]);
@@ -85,7 +86,7 @@ void many_class_gini(const Candidates in, double* out) {
     }
     for (std::size_t half = 0; half < 2; ++half) {
       if constexpr (kCounts) on_right[half] = mass - on_left[half];
-      four_at(out + first + 4 * half) =
+      four_at(out + first + 4 * half).lanes =
           squares[half] / (on_left[half] * on_right[half] * mass + kTiny);
     }
   }

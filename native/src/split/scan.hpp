@@ -1,6 +1,6 @@
 // The one scan: the best cut of a sorted column, under any criterion.
 //
-// Every cut is considered, but few are computed. The criterion surveys the column once and bounds
+// Every cut is considered, but few are computed. The criterion goes over the column once and bounds
 // the gain within each block of cuts; only blocks whose bound reaches the best gain so far are
 // opened. The answer is the one that trying every cut would give.
 #pragma once

@@ -38,11 +38,11 @@ void SquaredError::score(Batch left, std::size_t count, const double* total, dou
                          Scratch&) const {
   vectorised(cpu_, [=, all_weight = total[kWeight], all_sum = total[kSum]] {
     for (std::size_t i = 0; i < count; i += 4) {
-      const FourDoubles weight = four_at(left.channel(kWeight) + i);
-      const FourDoubles sum = four_at(left.channel(kSum) + i);
+      const FourDoubles weight = four_at(left.channel(kWeight) + i).lanes;
+      const FourDoubles sum = four_at(left.channel(kSum) + i).lanes;
       const FourDoubles rest = all_weight - weight;
       const FourDoubles cross = sum * rest - (all_sum - sum) * weight;
-      four_at(out + i) = cross * cross / (weight * rest * all_weight + kTinyWeight);
+      four_at(out + i).lanes = cross * cross / (weight * rest * all_weight + kTinyWeight);
     }
   });
 }

@@ -16,12 +16,17 @@ namespace hornbeam {
 
 /// Four doubles that arithmetic takes lane by lane, in whatever registers the path has. A short
 /// loop over these has none of the set-up of one that the compiler vectorises.
-using FourDoubles [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+using FourDoubles [[gnu::vector_size(32)]] = double;
 
-inline const FourDoubles& four_at(const double* first) {
-  return *reinterpret_cast<const FourDoubles*>(first);
+/// The same at any address.
+struct [[gnu::packed, gnu::may_alias]] UnalignedFour {
+  FourDoubles lanes;
+};
+
+inline const UnalignedFour& four_at(const double* first) {
+  return *reinterpret_cast<const UnalignedFour*>(first);
 }
-inline FourDoubles& four_at(double* first) { return *reinterpret_cast<FourDoubles*>(first); }
+inline UnalignedFour& four_at(double* first) { return *reinterpret_cast<UnalignedFour*>(first); }
 
 #if HORNBEAM_X86
 template <class Body>
