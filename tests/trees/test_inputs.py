@@ -295,3 +295,14 @@ str(model), hb.confusion_matrix([0, 1], [1, 1])
 assert not {"sklearn", "pandas", "scipy", "polars", "pyarrow", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("gaps", [[], [None]], ids=["whole", "gaps"])
+def test_a_polars_level_that_first_comes_late(dtype, gaps):
+    words = ["a", "b"] * 5000 + gaps + ["late"] * 3
+    y = [word == "late" for word in words]
+    X = pl.DataFrame({"word": pl.Series(words, dtype=dtype)})
+    tree = hb.CARTClassifier(prune=None).fit(X, y)
+    assert tree.predict(X).tolist() == y
+    assert tree.model_.schema["word"].levels == ("a", "b", "late")

@@ -13,6 +13,8 @@ namespace hornbeam {
 namespace {
 
 constexpr std::size_t kRowsPerRead = 256;
+/// A continuous column gives itself away within these, before it has taken memory for all rows.
+constexpr std::size_t kRowsOnTrial = 4096;
 constexpr std::size_t kCacheBytes = std::size_t{1} << 19;
 /// A cache line of float32 cells, so that a row-major table is fetched about once.
 constexpr std::size_t kMostColumnsPerTask = 16;
@@ -22,11 +24,14 @@ constexpr std::size_t kMostColumnsPerTask = 16;
 class NumberedColumn {
  public:
   NumberedColumn(const RankTable::Offer& offer, std::span<const std::uint32_t> used,
-                 std::uint8_t* numbers)
+                 RowVector<std::uint8_t>& numbers)
       : reader_(*offer.reader),
         in_place_(reader_.column().missing.size == 0 && used.back() - used.front() < used.size()),
         limit_(std::min(offer.most_distinct, RankTable::kMostDistinct) + 1),
-        numbers_(numbers) {}
+        rows_(used.size()),
+        numbers_(numbers) {
+    numbers_.reserve(std::min(rows_, kRowsOnTrial));
+  }
 
   bool is_few_valued() const { return few_valued_; }
 
@@ -65,9 +70,10 @@ class NumberedColumn {
       keys_[count_++] = load<Bits>(next);
       first_rows_[0] = rows.front();
     }
-    std::uint8_t* out = numbers_;
     const std::size_t count = rows.size();
-    numbers_ += count;
+    if (numbers_.size() + count > numbers_.capacity()) numbers_.reserve(rows_);
+    numbers_.resize(numbers_.size() + count);
+    std::uint8_t* out = numbers_.data() + numbers_.size() - count;
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint64_t key = load<Bits>(next + static_cast<std::ptrdiff_t>(i) * stride);
@@ -98,7 +104,8 @@ class NumberedColumn {
   const ColumnReader& reader_;
   bool in_place_;  // else the rows are gathered first
   std::size_t limit_;
-  std::uint8_t* numbers_;
+  std::size_t rows_;
+  RowVector<std::uint8_t>& numbers_;
   std::size_t count_ = 0;
   bool few_valued_ = true;
   std::array<std::uint8_t, 1 << kSlotBits> slots_{};
@@ -107,7 +114,7 @@ class NumberedColumn {
 };
 
 struct RankedColumn {
-  std::uint8_t* numbers;  ///< by place among the used rows
+  RowVector<std::uint8_t> numbers;  ///< by place among the used rows
   bool has_missing = false;
   std::vector<double> distinct = {};              ///< rising
   std::vector<std::uint8_t> code_of_number = {};  ///< empty unless the column is taken
@@ -153,9 +160,8 @@ void rank_columns(std::span<const RankTable::Offer> offers, std::span<RankedColu
 RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_t> used,
                      ThreadPool& threads)
     : values_{kNaN}, column_of_bin_{0} {
-  const Buffer<std::uint8_t> all_numbers(offers.size() * used.size());
   std::vector<RankedColumn> ranked(offers.size());
-  for (std::size_t j = 0; j < offers.size(); ++j) ranked[j].numbers = &all_numbers[j * used.size()];
+
   const std::size_t per_task =
       std::clamp<std::size_t>(offers.size() / threads.size(), 1, kMostColumnsPerTask);
   threads.for_chunks(offers.size(), per_task, [&](std::size_t begin, std::size_t end) {
@@ -185,7 +191,7 @@ RankTable::RankTable(std::span<const Offer> offers, std::span<const std::uint32_
     const auto write_columns = [&]<std::size_t... kNext>(std::size_t j, std::size_t first,
                                                          std::size_t stop,
                                                          std::index_sequence<kNext...>) {
-      const std::uint8_t* const numbers[] = {ranked[taken[j + kNext]].numbers...};
+      const std::uint8_t* const numbers[] = {ranked[taken[j + kNext]].numbers.data()...};
       const std::uint8_t* const code_of_number[] = {
           ranked[taken[j + kNext]].code_of_number.data()...};
       const std::uint32_t* rows = used.data();

@@ -17,6 +17,7 @@ from hornbeam._input.columns import Column
 from hornbeam._types import Array, FeatureKind
 
 _INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+_ROWS_FOR_LEVELS = 4096
 _POLARS_NUMBERS = frozenset([*_INTEGERS, "Float32", "Float64"])
 _ARROW_NUMBERS = frozenset([*map(str.lower, _INTEGERS), "float", "double"])
 
@@ -171,13 +172,20 @@ def _listed(levels: Any) -> list[Any]:
     return list(levels.tolist())
 
 
+def _as_enum(series: Any, sample: Any, has_gaps: bool) -> Any:
+    """With the levels of `sample`. Any other becomes null."""
+    distinct = sample.unique().drop_nulls() if has_gaps else sample.unique()
+    return series.cast(sys.modules["polars"].Enum(distinct.cast(str)), strict=False)
+
+
 def _polars_text(name: str, series: Any) -> Column:
-    enum = sys.modules["polars"].Enum
-    declared = isinstance(series.dtype, enum)
+    declared = isinstance(series.dtype, sys.modules["polars"].Enum)
     has_gaps = series.null_count() > 0  # each step takes a query's set-up, even with nothing to do
     if not declared:
-        distinct = series.unique()
-        series = series.cast(enum((distinct.drop_nulls() if has_gaps else distinct).cast(str)))
+        # The first rows mostly hold every level, which saves a pass over the others.
+        encoded = _as_enum(series, series.head(_ROWS_FOR_LEVELS), has_gaps)
+        whole = encoded.null_count() == series.null_count()
+        series = encoded if whole else _as_enum(series, series, has_gaps)
     codes = series.to_physical()
     if has_gaps:
         codes = codes.cast(int).fill_null(-1)
