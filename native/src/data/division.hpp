@@ -34,25 +34,22 @@ class Division {
     for_each_part(kNoBranch, shares,
                   [&](std::uint32_t branch, double) { sharing_.push_back(branch); });
     // One more bucket numbers the divided rows.
-    std::atomic<std::size_t> divided = 0;
     sort_.count(loops, branches.size(), children + 1,
                 [&](std::size_t begin, std::size_t end, std::uint32_t* sizes) {
                   for (std::size_t i = begin; i < end; ++i)
                     ++sizes[std::min(branches[i], children)];
                   if (sizes[children] == 0) return;
                   for (const std::uint32_t branch : sharing_) sizes[branch] += sizes[children];
-                  divided += sizes[children];
                 });
-    divided_ = divided;
-    if (branches.size() - divided_ + copies() > kMaxRows) throw std::bad_alloc();
+    if (branches.size() - divided_rows() + copies() > kMaxRows) throw std::bad_alloc();
   }
 
   /// Where each child's rows begin, and lastly where all end.
   std::span<const std::uint32_t> starts() const { return sort_.starts().first(children_ + 1); }
-  std::size_t divided_rows() const { return divided_; }
+  std::size_t divided_rows() const { return sort_.starts().back() - starts().back(); }
   /// The branches that a divided row goes down.
   std::span<const std::uint32_t> sharing() const { return sharing_; }
-  std::size_t copies() const { return divided_ * sharing_.size(); }
+  std::size_t copies() const { return divided_rows() * sharing_.size(); }
 
   /// Calls put(part) for every part of every row, perhaps on several threads.
   template <class Put>
@@ -75,7 +72,6 @@ class Division {
   std::uint32_t children_ = 0;
   std::span<const double> shares_;
   std::vector<std::uint32_t> sharing_;
-  std::size_t divided_ = 0;
   CountingSort sort_;
 };
 

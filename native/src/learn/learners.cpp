@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "learn/cart_settings.hpp"
 #include "learn/recipes.hpp"
 #include "model/loss.hpp"
 #include "model/validate.hpp"
@@ -19,14 +20,9 @@ namespace {
 template <class T>
 using Choices = std::initializer_list<std::pair<SettingValue, T>>;
 
-bool is_regression(const CartSettings& x) {
-  return x.criterion == CriterionKind::squared_error ||
-         x.criterion == CriterionKind::absolute_error;
-}
-
 void for_each_setting(CartSettings& x, auto& visit) {
   using enum CriterionKind;
-  if (is_regression(x)) {
+  if (task_of(x.criterion) == Task::regression) {
     visit("criterion", x.criterion,
           {{"squared_error", squared_error}, {"absolute_error", absolute_error}});
     visit("regression_accuracy", x.regression_accuracy);
@@ -223,7 +219,7 @@ Learner make_learner(std::string_view name, bool regression, std::span<const Set
 std::string_view loss_of(const Learner& learner) {
   const auto* cart = std::get_if<CartSettings>(&learner);
   const auto* c50 = std::get_if<C50Settings>(&learner);
-  if (cart && is_regression(*cart))
+  if (cart && task_of(cart->criterion) == Task::regression)
     return name_of(cart->criterion == CriterionKind::squared_error ? Loss::squared_error
                                                                    : Loss::absolute_error);
   if (cart && cart->prune_on == PruneOn::brier) return name_of(Loss::brier);
